@@ -1,0 +1,1 @@
+"""Rankwell: from human preferences to a reward model."""

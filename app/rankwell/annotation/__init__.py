@@ -1,0 +1,1 @@
+"""The queue, leases, and the submitting of verdicts."""

@@ -1,0 +1,1 @@
+"""Settings, the database and background jobs."""

@@ -1,0 +1,1 @@
+"""The shapes of the files that Rankwell reads and writes."""

@@ -1,0 +1,71 @@
+"""What every file shape is read into, and written from."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypedDict
+
+Split = Literal["train", "validation", "test"]
+Labeller = Literal["human", "model"]
+Strength = Literal["slightly", "clearly", "much"]
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class RowError(Exception):
+    """Why one row cannot be read. The message is a `%(name)s` template, so that a page can translate it."""
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        super().__init__(message % values)
+        self.message = message
+        self.values = values
+
+
+@dataclass(slots=True)
+class Response:
+    text: str
+    sources: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Verdict:
+    """What an annotator said of the responses shown. `ranks`, `best` and `ratings` follow the order shown.
+
+    At most one of `ranks` and `best` is set; with neither, `all_bad` is true.
+    """
+
+    ranks: list[int] | None = None  # 1 is best, and equal ranks tie
+    best: int | None = None  # an index; the other responses were not compared with each other
+    all_bad: bool = False
+    strength: Strength | None = None
+    ratings: list[float | None] | None = None
+    note: str | None = None
+
+
+@dataclass(slots=True)
+class Vote:
+    """A verdict, with what was recorded about it."""
+
+    verdict: Verdict
+    shown: list[int] | None = None  # indices into the row's responses, as shown; None: all of them, order unknown
+    annotator: str | None = None
+    origin: Labeller | None = None
+    created_at: datetime | None = None  # in UTC
+    seconds: float | None = None
+    surplus: bool = False
+
+
+@dataclass(slots=True)
+class Row:
+    """A prompt with its distinct responses. With fewer than two it is no item yet, and has no vote."""
+
+    prompt: list[Message]
+    responses: list[Response]
+    vote: Vote | None = None
+    id: str | None = None
+    gold: bool = False
+    group: str | None = None
+    split: Split | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Judgments, and the preferences derived from them."""

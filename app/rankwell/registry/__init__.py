@@ -1,0 +1,1 @@
+"""Versions of the reward model: their scores, and which one is live."""

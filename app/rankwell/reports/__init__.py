@@ -1,0 +1,1 @@
+"""Read-only queries for the dashboard and the report."""

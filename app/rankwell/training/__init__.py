@@ -1,0 +1,1 @@
+"""Runs, and the schedule that starts them."""

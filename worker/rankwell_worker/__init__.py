@@ -1,0 +1,1 @@
+"""Rankwell's background processes."""
