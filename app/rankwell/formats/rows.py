@@ -23,6 +23,10 @@ class RowError(Exception):
         self.values = values
 
 
+class FileError(RowError):
+    """Why a file, or the rest of it, cannot be read at all."""
+
+
 @dataclass(slots=True)
 class Response:
     text: str

@@ -1,0 +1,64 @@
+"""A file's rows, whatever the shape of each."""
+
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from rankwell.formats import values
+from rankwell.formats.columns import Columns
+from rankwell.formats.conversations import check_prompt
+from rankwell.formats.drafts import Draft
+from rankwell.formats.jsonl import read_objects
+from rankwell.formats.merging import merge_identical
+from rankwell.formats.rows import Row, RowError, Split
+from rankwell.formats.shapes import own, transcripts, trl
+from rankwell.formats.votes import read_vote
+
+_SHAPES = [(shape.matches, shape.read) for shape in (transcripts, trl, own)]  # the first that matches reads the row
+_SPLITS: dict[str, Split] = {
+    "train": "train",
+    "training": "train",
+    "validation": "validation",
+    "valid": "validation",
+    "val": "validation",
+    "dev": "validation",
+    "test": "test",
+    "testing": "test",
+}
+
+
+def read_rows(file: BinaryIO) -> Iterator[tuple[int, Row | RowError]]:
+    """Each line's number, with its row or why it has none, from the start of a seekable file of JSON Lines.
+
+    Raises `FileError`, perhaps after some rows, where the rest of the file cannot be read.
+    """
+    for number, record in read_objects(file):
+        try:
+            row = record if isinstance(record, RowError) else _row(record)
+        except RowError as error:
+            row = error
+        # A caller may keep many errors, and a traceback would keep each one's whole line in memory.
+        yield number, row.with_traceback(None) if isinstance(row, RowError) else row
+
+
+def _row(record: dict[str, Any]) -> Row:
+    columns = Columns(record)
+    draft = _draft(columns)
+    check_prompt(draft.prompt)
+    fields = columns.fields
+    row = Row(draft.prompt, *merge_identical(draft.responses, read_vote(draft, fields)))
+    if fields or columns.others:
+        row.id = values.name("id", fields.pop("id", None))
+        row.group = values.name("group", fields.pop("group", None))
+        row.gold = values.flag("gold", fields.pop("gold", None))
+        if "split" in fields:
+            row.split = values.choice("split", fields.pop("split"), _SPLITS)
+        row.metadata = columns.metadata()
+    return row
+
+
+def _draft(columns: Columns) -> Draft:
+    for matches, read in _SHAPES:
+        if matches(columns):
+            draft: Draft = read(columns)
+            return draft
+    raise RowError("This row has neither prompt, nor chosen and rejected. Rename its fields to those.")

@@ -1,0 +1,1 @@
+"""One module for each shape of row: `matches` recognises it from its fields, and `read` gives a draft."""

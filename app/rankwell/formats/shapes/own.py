@@ -1,0 +1,70 @@
+"""Rankwell's own rows: a prompt, perhaps its responses, perhaps their ranks or the best of them."""
+
+from rankwell.formats import limits, values
+from rankwell.formats.columns import Columns, lower_keys
+from rankwell.formats.conversations import read_messages
+from rankwell.formats.drafts import Draft
+from rankwell.formats.rows import Response, RowError
+
+_VERDICT_WORDS = {
+    *("winner", "win", "wins", "won", "loser", "best", "better", "worse", "worst", "verdict", "judgment", "judgement"),
+    *("label", "labels", "score", "scores", "rank", "ranks", "ranked", "ranking", "rankings", "rating", "ratings"),
+    *("reward", "rewards", "preference", "preferences", "preferred", "choice", "chosen", "rejected", "selected"),
+    *("vote", "votes", "tie"),
+}
+_RESPONSE_WORDS = {"response", "responses", "completion", "completions", "candidates", "generations"}
+
+
+def matches(columns: Columns) -> bool:
+    return "prompt" in columns.fields
+
+
+def read(columns: Columns) -> Draft:
+    fields = columns.fields
+    prompt = read_messages("prompt", fields.pop("prompt"))
+    if "responses" not in fields and (column := columns.other_with_word(_RESPONSE_WORDS)):
+        raise RowError(
+            "%(column)s seems to hold responses. List them in responses, or move it into metadata.", column=column
+        )
+    entries = values.items("responses", fields.pop("responses", []))
+    if len(entries) > limits.RESPONSES:
+        raise RowError("responses has more than %(limit)s entries. Split the row.", limit=limits.RESPONSES)
+    draft = Draft(prompt, [_response(entry) for entry in entries])
+    if "ranks" in fields and "best" in fields:
+        raise RowError("This row has both ranks and best. Keep one.")
+    if not entries and ("ranks" in fields or "best" in fields):
+        raise RowError("This row has a verdict but no responses. List them in responses.")
+    if "ranks" in fields:
+        draft.ranks = _ranks(fields.pop("ranks"), len(entries))
+    elif "best" in fields:
+        draft.best = values.index("best", fields.pop("best"), len(entries))
+    elif column := columns.other_with_word(_VERDICT_WORDS):
+        raise RowError(
+            "%(column)s looks like a verdict, and which response it favours is never guessed. Give ranks (1 is best)"
+            " or best (counted from 0), or move it into metadata.",
+            column=column,
+        )
+    return draft
+
+
+def _response(entry: object) -> Response:
+    if not isinstance(entry, dict):
+        return Response(values.text("responses", entry))
+    parts = lower_keys(entry)
+    text, source = parts.pop("text", None), parts.pop("source", [])
+    if parts:
+        raise RowError(
+            "An entry of responses has %(key)s, but may have only text and source. Rename it, or move it into metadata.",
+            key=values.excerpt(next(iter(parts))),
+        )
+    names = (values.name("responses.source", name) for name in (source if isinstance(source, list) else [source]))
+    return Response(values.text("responses.text", text), list(dict.fromkeys(filter(None, names))))
+
+
+def _ranks(value: object, count: int) -> list[float | None]:
+    ranks = values.number_per_response("ranks", value, count)
+    if any(rank is not None and rank < 1 for rank in ranks):
+        raise RowError(
+            "ranks has a value below 1, so it is unclear which response is best. Number them from 1, the best."
+        )
+    return ranks

@@ -1,0 +1,67 @@
+"""TRL's rows: `chosen` and `rejected` as texts or messages, with a prompt of their own or a shared opening."""
+
+import re
+from bisect import bisect_left
+from typing import Any
+
+from rankwell.formats.columns import Columns
+from rankwell.formats.conversations import part_at_last_turn, read_messages
+from rankwell.formats.drafts import Draft
+from rankwell.formats.rows import Message, RowError
+from rankwell.formats.shapes.pairs import pair_draft, take_pair
+
+_PROMPT_WORDS = {"prompt", "instruction", "question", "query", "input", "context", "history", "conversations"}
+# Each takes as much as it can: group 1 is the prompt, and the responses start where the match ends.
+_SENTENCES = re.compile(r"(.*(?:[^\d\s][.?!]['\"”’)]?(?=\s)|[。？！]|[?!]\Z|\S(?= ?\r?\n)))(?: ?[\r\n]+| )?", re.DOTALL)
+_WORDS = re.compile(r"(.*(?:\S(?=\s)|[，：；]))\s?", re.DOTALL)
+
+
+def matches(columns: Columns) -> bool:
+    return "chosen" in columns.fields or "rejected" in columns.fields
+
+
+def read(columns: Columns) -> Draft:
+    fields = columns.fields
+    chosen, rejected = take_pair(fields)
+    if isinstance(chosen, str) and isinstance(rejected, str):
+        if "prompt" in fields:
+            return pair_draft(fields, read_messages("prompt", fields.pop("prompt")), chosen, rejected)
+        if column := columns.other_with_word(_PROMPT_WORDS):
+            raise RowError(
+                "prompt is missing, and %(column)s seems to hold it. Rename that to prompt, or move it into metadata.",
+                column=column,
+            )
+        return pair_draft(fields, *_part_texts(chosen, rejected))
+    shared, chosen, rejected = part_at_last_turn(
+        read_messages("chosen", chosen, "assistant"), read_messages("rejected", rejected, "assistant")
+    )
+    return pair_draft(fields, _whole_prompt(fields, shared), chosen, rejected)
+
+
+def _whole_prompt(fields: dict[str, Any], shared: list[Message]) -> list[Message]:
+    """The turns that chosen and rejected share may be the whole prompt, or go on from the row's `prompt`."""
+    if "prompt" not in fields:
+        return shared
+    given = fields.pop("prompt")
+    prompt = read_messages("prompt", given)
+    if not shared:
+        return prompt
+    if isinstance(given, list):
+        repeated = prompt in (shared[: len(prompt)], shared[-len(prompt) :])
+        return shared if repeated else prompt + shared
+    if given.strip() in ("", *(message["content"].strip() for message in shared)):
+        return shared
+    if shared[0]["role"] == "assistant":
+        return prompt + shared
+    fields["prompt"] = given  # a title or a rendering of the conversation: kept as metadata
+    return shared
+
+
+def _part_texts(chosen: str, rejected: str) -> tuple[list[Message], str, str]:
+    """Replies often open with the same words, so cut after the last shared sentence, or failing that, word."""
+    sizes = range(min(len(chosen), len(rejected)))
+    shared = chosen[: bisect_left(sizes, True, key=lambda size: not rejected.startswith(chosen[: size + 1]))]
+    cut = _SENTENCES.match(shared) or _WORDS.match(shared)
+    if cut is None:
+        raise RowError("prompt is missing, and chosen and rejected do not open with the same words. Add prompt.")
+    return read_messages("prompt", cut[1]), chosen[cut.end() :], rejected[cut.end() :]
