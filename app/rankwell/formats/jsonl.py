@@ -23,10 +23,7 @@ def read_objects(file: BinaryIO) -> Iterator[tuple[int, dict[str, Any] | RowErro
     """Each line that is not blank, with its number. Raises `FileError` where nothing more can be read."""
     _check_container(_opening(file))
     for number, line in _lines(file):
-        try:
-            yield number, _decode(line)
-        except RowError as error:
-            yield number, error
+        yield number, _decode(line)
 
 
 def _unpacked(file: BinaryIO) -> BinaryIO | gzip.GzipFile:
@@ -67,6 +64,8 @@ def _check_container(opening: bytes) -> None:
             "This file spreads each JSON object over several lines. Save it as JSON Lines, with one object on each"
             " line: jq -c . does that."
         )
+    if b"}\r{" in first:
+        raise FileError("This file ends its lines with CR alone. Save it with LF or CRLF line endings.")
     if not any(map(_OBJECT_START.match, lines)):
         raise FileError(
             "This file is not JSON Lines; it may be CSV or another table. Save it with one JSON object on each line."
@@ -93,7 +92,7 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
                     lines=limits.FILE_LINES,
                 )
             number += 1
-            if len(line) == most or (line := line.removeprefix(BOM_UTF8)).strip():
+            if len(line) == most or (line := line.removeprefix(BOM_UTF8).rstrip()):
                 yield number, line
     except _GZIP_DAMAGE:
         raise FileError(
@@ -103,19 +102,19 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         ) from None
 
 
-def _decode(line: bytes) -> dict[str, Any]:
+def _decode(line: bytes) -> dict[str, Any] | RowError:
     if len(line) > limits.LINE_BYTES:
-        raise RowError("This line is longer than %(size)s MiB. Shorten its texts.", size=limits.LINE_BYTES // 2**20)
+        return RowError("This line is longer than %(size)s MiB. Shorten its texts.", size=limits.LINE_BYTES // 2**20)
     try:
         record = orjson.loads(line)
     except orjson.JSONDecodeError as error:
-        raise _why_not_json(error) from None
+        return _why_not_json(error)
     if not isinstance(record, dict):
-        raise RowError('This line is not a JSON object. Write each row as {"prompt": …}.')
+        return RowError('This line is not a JSON object. Write each row as {"prompt": …}.')
     if b"\\u0000" in line:  # the only way in which JSON can spell NUL
         for name, value in record.items():
             if _holds_nul([name, value]):
-                raise RowError(
+                return RowError(
                     "%(field)s holds a NUL character (\\u0000), which cannot be stored. Remove it.", field=excerpt(name)
                 )
     return record

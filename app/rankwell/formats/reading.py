@@ -35,9 +35,8 @@ def read_rows(file: BinaryIO) -> Iterator[tuple[int, Row | RowError]]:
         try:
             row = record if isinstance(record, RowError) else _row(record)
         except RowError as error:
-            row = error
-        # A caller may keep many errors, and a traceback would keep each one's whole line in memory.
-        yield number, row.with_traceback(None) if isinstance(row, RowError) else row
+            row = error.with_traceback(None)  # or each error that a caller keeps would keep its whole line in memory
+        yield number, row
 
 
 def _row(record: dict[str, Any]) -> Row:

@@ -54,7 +54,7 @@ def _response(entry: object) -> Response:
     text, source = parts.pop("text", None), parts.pop("source", [])
     if parts:
         raise RowError(
-            "An entry of responses has %(key)s, but may have only text and source. Rename it, or move it into metadata.",
+            "An entry of responses has %(key)s, but may have only text and source. Rename or remove it.",
             key=values.excerpt(next(iter(parts))),
         )
     names = (values.name("responses.source", name) for name in (source if isinstance(source, list) else [source]))
