@@ -1,0 +1,46 @@
+"""Checking a name and password, with a limit on guesses."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from rankwell.accounts import passwords, users
+from rankwell.accounts.tables import failed_sign_ins as failures
+from rankwell.accounts.tables import users as user_table
+from rankwell.accounts.users import User
+from rankwell.core import names
+from rankwell.core.columns import digest, now
+from rankwell.core.database import Database
+from rankwell.core.errors import TooOftenError, UserError
+
+WINDOW_MINUTES = 15
+# One guesser cannot lock a user out everywhere, and one clumsy user cannot lock out their office.
+MAX_PER_NAME_AND_ADDRESS = 10
+MAX_PER_NAME = 100
+MAX_PER_ADDRESS = 200
+
+
+def verify(database: Database, name: str, password: str, address: str) -> User:
+    """Takes the database, not a connection: no transaction may stay open while a password is hashed."""
+    name_digest = digest(names.key(name))
+    same_name, same_address = failures.c.name == name_digest, failures.c.address == address
+    # A guess counts as failed until it proves right, so that guesses sent at once are all counted.
+    with database.write() as db:
+        db.execute(failures.delete().where(failures.c.created_at < now() - timedelta(minutes=WINDOW_MINUTES)))
+        for condition, limit in [
+            (same_name & same_address, MAX_PER_NAME_AND_ADDRESS),
+            (same_name, MAX_PER_NAME),
+            (same_address, MAX_PER_ADDRESS),
+        ]:
+            if db.execute(sa.select(sa.func.count()).select_from(failures).where(condition)).scalar_one() >= limit:
+                raise TooOftenError(
+                    "Too many wrong passwords. Wait %(minutes)s minutes, then try again.", minutes=WINDOW_MINUTES
+                )
+        db.execute(failures.insert().values(name=name_digest, address=address))
+        known = users.SELECT.add_columns(user_table.c.password_hash)
+        row = db.execute(known.where(user_table.c.key == names.key(name), user_table.c.active)).first()
+    if not passwords.matches(row.password_hash if row else None, password) or row is None:
+        raise UserError("That name and password do not match.")
+    with database.write() as db:
+        db.execute(failures.delete().where(same_name & same_address))
+    return User(*row[:-1])

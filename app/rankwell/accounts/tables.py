@@ -1,0 +1,50 @@
+"""Tables of users and of the secrets that stand for them. A secret is stored only as its hash."""
+
+from typing import Literal
+
+import sqlalchemy as sa
+
+from rankwell.core.columns import Json, Time, now, one_of, reference, required, table
+
+CredentialKind = Literal["session", "token"]
+LinkKind = Literal["setup", "invitation", "reset"]
+
+users = table(
+    "users",
+    required("name", sa.Text),
+    required("key", sa.Text, unique=True),
+    sa.Column("password_hash", sa.Text),
+    required("is_admin", sa.Boolean),
+    required("active", sa.Boolean, default=True),
+    required("created_at", Time, default=now),
+)
+
+credentials = table(
+    "credentials",
+    reference("user_id", "users", index=True),
+    required("kind", sa.Text),
+    required("digest", sa.LargeBinary, unique=True),
+    required("label", sa.Text, default=""),
+    required("created_at", Time, default=now),
+    sa.Column("expires_at", Time),
+    one_of("kind", CredentialKind),
+)
+
+links = table(
+    "links",
+    required("kind", sa.Text),
+    required("digest", sa.LargeBinary, unique=True),
+    required("grant", Json),  # what opening the link gives
+    reference("user_id", "users", nullable=True),  # whose password a reset sets
+    reference("project_id", "projects", nullable=True),  # what an invitation admits to
+    reference("author_id", "users", nullable=True),
+    required("expires_at", Time),
+    one_of("kind", LinkKind),
+)
+
+failed_sign_ins = table(
+    "failed_sign_ins",
+    required("name", sa.LargeBinary, index=True),  # hashed: people type passwords into the name field
+    required("address", sa.Text, index=True),
+    required("created_at", Time, default=now, index=True),
+)

@@ -1,0 +1,124 @@
+"""Leases: one annotator's timed hold on an item. Every function that writes needs the project's lock."""
+
+import random
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from rankwell.annotation import queue
+from rankwell.annotation.tables import LeaseState, leases
+from rankwell.core.columns import constant, now
+from rankwell.core.errors import NotFoundError
+from rankwell.formats.rows import Message
+from rankwell.judgments import annotators
+from rankwell.judgments.annotators import Annotator
+from rankwell.projects.projects import Project
+from rankwell.projects.tables import items, prompts, responses
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    id: int
+    item_id: int
+    state: LeaseState
+    shown: list[int]
+    shown_at: datetime
+    guidelines_version: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """All that an annotator may know of an item."""
+
+    lease: int
+    prompt: list[Message]
+    responses: list[str]
+
+
+_COLUMNS = [leases.c[field.name] for field in fields(Lease)]
+_IS_OPEN = leases.c.state == constant("open")
+_MINE = leases.c.annotator_id == sa.bindparam("annotator")
+_BY_ID = sa.select(*_COLUMNS).where(leases.c.id == sa.bindparam("lease"), _MINE)
+_MINE_OR_OVERDUE = sa.union_all(
+    sa.select(leases.c.annotator_id, leases.c.item_id).where(_IS_OPEN, _MINE),
+    sa.select(leases.c.annotator_id, leases.c.item_id).where(
+        _IS_OPEN, leases.c.project_id == sa.bindparam("project"), leases.c.expires_at < sa.bindparam("now")
+    ),
+)
+_INSERT = leases.insert().returning(leases.c.id)
+_UPDATE = leases.update().where(leases.c.id == sa.bindparam("lease"))
+_RENEW = leases.update().where(leases.c.item_id == sa.bindparam("item"), _MINE).returning(*_COLUMNS)
+_PROMPT = sa.select(prompts.c.messages).join(items).where(items.c.id == sa.bindparam("item"))
+_TEXTS = sa.select(responses.c.id, responses.c.text).where(responses.c.id.in_(sa.bindparam("ids", expanding=True)))
+
+
+def take(db: sa.Connection, project: Project, annotator: Annotator) -> Lease | None:
+    """The annotator's open lease, or else a new one; None when nothing is left for them now."""
+    if project.state != "active":
+        return None
+    held = db.execute(_MINE_OR_OVERDUE, {"project": project.id, "annotator": annotator.id, "now": now()}).all()
+    if overdue := {row.annotator_id for row in held} - {annotator.id}:
+        release(db, project.id, leases.c.annotator_id.in_(overdue))
+    for row in held:
+        if row.annotator_id == annotator.id:
+            return renew(db, project, annotator, row.item_id)
+    item = queue.advance(db, project, annotator)
+    if item is None:
+        return None
+    queue.fill_slots(db, [item.id])
+    if item.lease_state:  # they let it expire, and nobody has filled the slot since
+        return renew(db, project, annotator, item.id)
+    shown = random.sample(item.response_ids, min(len(item.response_ids), project.max_shown))
+    moment = now()
+    lease_id = db.execute(
+        _INSERT,
+        {"project_id": project.id, "item_id": item.id, "annotator_id": annotator.id, "shown": shown}
+        | _opening(project, moment),
+    ).scalar_one()
+    return Lease(lease_id, item.id, "open", shown, moment, project.guidelines_version)
+
+
+def renew(db: sa.Connection, project: Project, annotator: Annotator, item_id: int) -> Lease:
+    """Open the annotator's lease on the item afresh, in the same order. The caller sees to the slot."""
+    return Lease(*db.execute(_RENEW, {"item": item_id, "annotator": annotator.id} | _opening(project, now())).one())
+
+
+def release(db: sa.Connection, project_id: int, which: sa.ColumnElement[bool]) -> None:
+    """Expire the open leases that match, and give their slots back."""
+    expire = leases.update().where(_IS_OPEN, leases.c.project_id == project_id, which).values(state="expired")
+    queue.free_slots(db, project_id, db.scalars(expire.returning(leases.c.item_id)).all())
+
+
+def release_held_by(db: sa.Connection, project_id: int, name: str) -> None:
+    if annotator := annotators.find(db, project_id, name):
+        release(db, project_id, leases.c.annotator_id == annotator.id)
+
+
+def own(db: sa.Connection, annotator: Annotator | None, lease_id: int) -> Lease:
+    row = db.execute(_BY_ID, {"lease": lease_id, "annotator": annotator.id}).first() if annotator else None
+    if row is None:
+        raise NotFoundError(
+            "You hold no lease %(lease)s in this project. Its item may have been erased.", lease=lease_id
+        )
+    return Lease(*row)
+
+
+def close(db: sa.Connection, lease: Lease, state: LeaseState, flag: str | None = None) -> None:
+    db.execute(_UPDATE, {"lease": lease.id, "state": state, "flag": flag})
+
+
+def show(db: sa.Connection, lease: Lease) -> Shown:
+    texts = {row.id: row.text for row in db.execute(_TEXTS, {"ids": lease.shown})}
+    prompt = db.execute(_PROMPT, {"item": lease.item_id}).scalar_one()
+    return Shown(lease.id, prompt, [texts[response_id] for response_id in lease.shown])
+
+
+def _opening(project: Project, moment: datetime) -> dict[str, object]:
+    return {
+        "state": "open",
+        "shown_at": moment,
+        "expires_at": moment + timedelta(minutes=project.lease_minutes),
+        "guidelines_version": project.guidelines_version,
+        "flag": None,
+    }

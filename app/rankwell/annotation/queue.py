@@ -1,0 +1,113 @@
+"""Which item an annotator gets next. Every function that writes needs the project's lock.
+
+Items stand in a fixed random order, and each annotator has a cursor in it, so finding the next one never rereads what
+they have passed. Nothing that is left for someone may therefore lie behind their cursor: new items, and items that get
+a slot back, are put at or beyond the furthest cursor.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import Any
+
+import sqlalchemy as sa
+
+from rankwell.annotation.tables import leases
+from rankwell.core.columns import constant
+from rankwell.judgments.annotators import Annotator
+from rankwell.judgments.judgments import STANDS
+from rankwell.judgments.tables import annotators, judgments
+from rankwell.projects import projects
+from rankwell.projects.projects import Project
+from rankwell.projects.tables import items
+
+_RANDOM_BITS = 32  # a position's low bits; the high ones number the arrival
+
+_IN_QUEUE = sa.and_(
+    items.c.project_id == sa.bindparam("project"), items.c.free > constant(0), sa.text("NOT items.withdrawn")
+)
+# Scalar subqueries rather than NOT EXISTS, which PostgreSQL may turn into a join over all of an annotator's rows.
+_JUDGED = sa.select(judgments.c.id).where(
+    judgments.c.item_id == items.c.id, judgments.c.annotator_id == sa.bindparam("annotator"), STANDS
+)
+_LEASE = leases.alias()
+_STATE = sa.select(_LEASE.c.state).where(
+    _LEASE.c.item_id == items.c.id, _LEASE.c.annotator_id == sa.bindparam("annotator")
+)
+_NOT_DONE = sa.and_(
+    _JUDGED.limit(constant(1)).scalar_subquery().is_(None),
+    sa.func.coalesce(_STATE.scalar_subquery(), constant("expired")) == constant("expired"),
+)
+_LEFT = sa.select(items.c.id).where(_IN_QUEUE, items.c.position >= sa.bindparam("cursor"), _NOT_DONE)
+_NEXT = (
+    _LEFT.add_columns(items.c.position, items.c.response_ids, _STATE.scalar_subquery().label("lease_state"))
+    .order_by(items.c.position)
+    .limit(constant(1))
+)
+_LAST_POSITION = sa.select(sa.func.max(items.c.position)).where(_IN_QUEUE)
+_MOVE_CURSOR = annotators.update().where(annotators.c.id == sa.bindparam("annotator"))
+_FILL = items.update().where(items.c.id == sa.bindparam("item")).values(free=items.c.free - sa.bindparam("slots"))
+
+
+def advance(db: sa.Connection, project: Project, annotator: Annotator) -> sa.Row[*tuple[Any, ...]] | None:
+    """Move the annotator's cursor to the next item that has a free slot and is new to them, and return that item."""
+    item = db.execute(_NEXT, _parameters(project, annotator)).first()
+    position = item.position if item else db.scalar(_LAST_POSITION, {"project": project.id}) or 0
+    if position > annotator.cursor:
+        db.execute(_MOVE_CURSOR, {"annotator": annotator.id, "cursor": position})
+    return item
+
+
+def count_left(db: sa.Connection, project: Project, annotator: Annotator, *, up_to: int) -> int:
+    count = sa.select(sa.func.count()).select_from(_LEFT.order_by(items.c.position).limit(up_to).subquery())
+    return db.execute(count, _parameters(project, annotator)).scalar_one()
+
+
+def count_held_by_others(db: sa.Connection, project: Project, annotator: Annotator) -> int:
+    """Items that may yet come to this annotator, if someone skips them or walks away."""
+    held = (
+        sa.select(sa.func.count(items.c.id.distinct()))
+        .join(leases)
+        .where(leases.c.project_id == project.id, leases.c.state == constant("open"), items.c.free >= 0, _NOT_DONE)
+    )
+    return db.execute(held, {"annotator": annotator.id}).scalar_one()
+
+
+def positions_for_new_items(db: sa.Connection, project: Project) -> Callable[[], int]:
+    """Items that arrive before anyone has moved on are shuffled together, and later ones come after them."""
+    start = ((_furthest_cursor(db, project.id) >> _RANDOM_BITS) + 1) << _RANDOM_BITS
+    return lambda: start + random.getrandbits(_RANDOM_BITS)
+
+
+def fill_slots(db: sa.Connection, item_ids: Collection[int]) -> None:
+    """Fill one slot for each time that an item is listed."""
+    if item_ids:
+        db.execute(_FILL, [{"item": item_id, "slots": slots} for item_id, slots in Counter(item_ids).items()])
+
+
+def free_slots(db: sa.Connection, project_id: int, item_ids: Collection[int]) -> None:
+    if item_ids:
+        db.execute(_FILL, [{"item": item_id, "slots": -slots} for item_id, slots in Counter(item_ids).items()])
+        bring_forward(db, project_id, item_ids)
+
+
+def bring_forward(db: sa.Connection, project_id: int, item_ids: Collection[int]) -> None:
+    front = _furthest_cursor(db, project_id)
+    db.execute(items.update().where(items.c.id.in_(item_ids), items.c.position < front).values(position=front))
+
+
+def set_overlap(db: sa.Connection, project: Project, overlap: int) -> None:
+    if overlap == project.overlap:
+        return
+    projects.update(db, project, overlap=overlap)
+    db.execute(items.update().filter_by(project_id=project.id).values(free=items.c.free + overlap - project.overlap))
+    if overlap > project.overlap:
+        db.execute(annotators.update().filter_by(project_id=project.id).values(cursor=0))
+
+
+def _furthest_cursor(db: sa.Connection, project_id: int) -> int:
+    return db.scalar(sa.select(sa.func.max(annotators.c.cursor)).where(annotators.c.project_id == project_id)) or 0
+
+
+def _parameters(project: Project, annotator: Annotator) -> dict[str, int]:
+    return {"project": project.id, "annotator": annotator.id, "cursor": annotator.cursor}

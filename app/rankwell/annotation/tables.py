@@ -1,0 +1,29 @@
+"""The table of leases."""
+
+from typing import Literal
+
+import sqlalchemy as sa
+
+from rankwell.core.columns import Json, Time, one_of, partial_index, reference, required, table
+
+# An open or judged lease fills one of its item's slots; an expired or skipped one has given it back.
+LeaseState = Literal["open", "expired", "judged", "skipped"]
+
+leases = table(
+    "leases",
+    reference("project_id", "projects", index=True),
+    reference("item_id", "items"),
+    reference("annotator_id", "annotators"),
+    required("state", sa.Text),
+    required("shown", Json),  # response ids, in the order shown
+    required("shown_at", Time),
+    required("expires_at", Time),
+    sa.Column("guidelines_version", sa.Integer),
+    sa.Column("flag", sa.Text),  # why the annotator, in skipping the item, asked someone to look at it
+    one_of("state", LeaseState),
+    sa.UniqueConstraint("item_id", "annotator_id"),
+    sa.Index(None, "annotator_id", "state", "id"),
+    partial_index("one_open_lease", "annotator_id", where="state = 'open'", unique=True),
+    partial_index("open_leases", "project_id", "expires_at", where="state = 'open'"),
+    partial_index("skipped_leases", "project_id", "item_id", where="state = 'skipped'"),
+)

@@ -1,0 +1,71 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+import orjson
+import sqlalchemy as sa
+
+from rankwell.core.errors import UserError
+
+BUSY_SECONDS = 60
+
+
+class Database:
+    """Connections are in autocommit mode, and a transaction is begun by name: a plain read costs one round trip."""
+
+    def __init__(self, url: str) -> None:
+        self.is_sqlite = url.startswith("sqlite:")
+        if not url.startswith(("sqlite:///", "postgresql://", "postgresql+psycopg://")):
+            raise UserError("RANKWELL_DATABASE_URL must begin with postgresql:// or sqlite:///.")
+        self.engine = sa.create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            pool_size=10,
+            max_overflow=10,
+            pool_timeout=BUSY_SECONDS,
+            pool_use_lifo=True,
+            pool_pre_ping=not self.is_sqlite,
+            hide_parameters=True,  # keeps users' text and secrets out of tracebacks
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+            connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 10},
+        )
+        # SQLite has one writer, and the others poll for their turn. Waiting on a lock is quicker and fairer.
+        self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+
+    def read(self) -> sa.Connection:
+        """A connection on which each statement sees what is committed at that moment."""
+        return self.engine.connect()
+
+    def snapshot(self) -> AbstractContextManager[sa.Connection]:
+        """A connection on which every statement sees the same data."""
+        return self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that commits on leaving the block, and rolls back on an exception."""
+        with self._writer, self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        # Both drivers' commit() and rollback() end a transaction that was begun by a statement.
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA secure_delete=ON")  # an erased item must not linger in free pages
+    connection.create_function("lower", 1, _lower, deterministic=True)  # SQLite's own knows only ASCII
+
+
+def _lower(text: str | None) -> str | None:
+    return text and text.lower()

@@ -1,0 +1,42 @@
+"""One Rankwell: its folder, its database and its broker."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from rankwell.core import schema
+from rankwell.core.database import Database
+from rankwell.core.errors import UserError
+from rankwell.core.settings import Settings
+
+if TYPE_CHECKING:
+    from rankwell.core.broker import Broker
+
+
+class Deployment:
+    def __init__(self, settings: Settings) -> None:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.settings = settings
+        self.home = settings.home
+        self.db = Database(settings.database_url)
+
+    @classmethod
+    def open(cls, settings: Settings | None = None) -> "Deployment":
+        """Open for use. An embedded database is migrated; a shared one is the operator's to migrate."""
+        deployment = cls(settings or Settings.from_environment())
+        if deployment.db.is_sqlite:
+            deployment.migrate()
+        elif not schema.is_current(deployment.db):
+            raise UserError("The database is not ready for this release. Run `rankwell migrate` first.")
+        return deployment
+
+    def migrate(self) -> None:
+        with FileLock(self.home / "migrate.lock"):  # SQLite's switch to WAL does not wait for other connections
+            schema.migrate(self.db)
+
+    @cached_property
+    def broker(self) -> "Broker":
+        from rankwell.core.broker import Broker  # most commands never need Celery, which is slow to import
+
+        return Broker(self.settings.broker_url)

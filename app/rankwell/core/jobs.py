@@ -1,0 +1,110 @@
+"""A background job's life. Each change is one conditional UPDATE, so that of two rivals exactly one wins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from rankwell.core.columns import now
+from rankwell.core.errors import UserError
+from rankwell.core.tables import job_lines, jobs
+
+STALE_AFTER = timedelta(seconds=60)
+MAX_ATTEMPTS = 5
+ACTIVE = ("queued", "running")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to work on a job. It lapses when the job is cancelled or handed to another worker."""
+
+    job_id: int
+    attempt: int
+    project_id: int
+    options: dict[str, Any]
+
+
+def create(db: sa.Connection, project_id: int, kind: str, options: dict[str, Any]) -> int:
+    insert = jobs.insert().values(project_id=project_id, kind=kind, options=options).returning(jobs.c.id)
+    return int(db.execute(insert).scalar_one())
+
+
+def queued(db: sa.Connection) -> list[int]:
+    return list(db.scalars(sa.select(jobs.c.id).where(jobs.c.state == "queued").order_by(jobs.c.id)))
+
+
+def claim(db: sa.Connection, job_id: int) -> Claim | None:
+    row = db.execute(
+        jobs.update()
+        .where(jobs.c.id == job_id, jobs.c.state == "queued")
+        .values(state="running", attempt=jobs.c.attempt + 1, started_at=now(), heartbeat_at=now(), progress=None)
+        .returning(jobs.c.id, jobs.c.attempt, jobs.c.project_id, jobs.c.options)
+    ).first()
+    return Claim(*row) if row else None
+
+
+def heartbeat(db: sa.Connection, held: Claim, progress: dict[str, Any] | None) -> bool:
+    """Show a sign of life. Here and below, False means that the claim has lapsed and nothing was changed."""
+    return _update(db, held, heartbeat_at=now(), progress=progress)
+
+
+def finish(db: sa.Connection, held: Claim) -> bool:
+    return _update(db, held, state="done", finished_at=now())
+
+
+def fail(db: sa.Connection, held: Claim, error: UserError) -> bool:
+    stored = {"message": error.message, "values": error.values}
+    return _update(db, held, state="failed", finished_at=now(), error=stored)
+
+
+def give_back(db: sa.Connection, held: Claim) -> bool:
+    return _update(db, held, state="queued", progress=None)
+
+
+def cancel(db: sa.Connection, job_id: int) -> None:
+    """End the job at once. Whoever is working on it finds out at their next heartbeat."""
+    active = jobs.update().where(jobs.c.id == job_id, jobs.c.state.in_(ACTIVE))
+    db.execute(active.values(state="cancelled", finished_at=now()))
+
+
+def recover(db: sa.Connection) -> None:
+    """Queue again the jobs whose heartbeat has stopped, or fail those to which that keeps happening."""
+    stale = sa.select(jobs.c.id, jobs.c.attempt, jobs.c.project_id, jobs.c.options).where(
+        jobs.c.state == "running", jobs.c.heartbeat_at < now() - STALE_AFTER
+    )
+    for row in db.execute(stale).all():
+        lost = Claim(*row)
+        if lost.attempt >= MAX_ATTEMPTS:
+            error = UserError(
+                "The worker vanished %(times)s times during this run. See whether its machine runs out of memory.",
+                times=lost.attempt,
+            )
+            fail(db, lost, error)
+        elif give_back(db, lost):
+            write_log(db, lost.job_id, ["The worker stopped answering, so the run is queued again."])
+
+
+def is_silent(job: sa.Row[*tuple[Any, ...]]) -> bool:
+    """Whether a running job has missed so many heartbeats that a page should say so."""
+    return bool(job.heartbeat_at < now() - STALE_AFTER / 4)
+
+
+def error_of(job: sa.Row[*tuple[Any, ...]]) -> UserError | None:
+    return UserError(job.error["message"], **job.error["values"]) if job.error else None
+
+
+def write_log(db: sa.Connection, job_id: int, lines: Sequence[str]) -> None:
+    # The project, and the job with it, may have been deleted under a running worker.
+    if lines and db.scalar(sa.select(jobs.c.id).where(jobs.c.id == job_id)):
+        db.execute(job_lines.insert(), [{"job_id": job_id, "text": line.replace("\0", "")} for line in lines])
+
+
+def read_log(db: sa.Connection, job_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    return db.execute(job_lines.select().where(job_lines.c.job_id == job_id).order_by(job_lines.c.id)).all()
+
+
+def _update(db: sa.Connection, held: Claim, **values: object) -> bool:
+    mine = jobs.update().where(jobs.c.id == held.job_id, jobs.c.attempt == held.attempt, jobs.c.state == "running")
+    return db.execute(mine.values(values)).rowcount == 1

@@ -1,0 +1,34 @@
+"""Where a deployment keeps its data, read from the environment."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    database_url: str
+    broker_url: str
+
+    @classmethod
+    def embedded(cls, home: Path) -> "Settings":
+        return cls(home, f"sqlite:///{home / 'rankwell.db'}", f"sqla+sqlite:///{home / 'broker.db'}")
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        home = Path(os.environ.get("RANKWELL_HOME") or platformdirs.user_data_dir("rankwell", appauthor=False))
+        default = cls.embedded(home.expanduser().resolve())
+        return cls(
+            default.home,
+            os.environ.get("RANKWELL_DATABASE_URL") or default.database_url,
+            os.environ.get("RANKWELL_BROKER_URL") or default.broker_url,
+        )
+
+
+def bundled(name: str) -> Path:
+    """A data folder: inside the package in a wheel, at the root of the checkout in an editable install."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parents[1] / name

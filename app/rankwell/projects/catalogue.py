@@ -1,0 +1,151 @@
+"""Storing rows' prompts, responses and items, each once, a batch at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from rankwell.core.columns import digest
+from rankwell.formats.rows import Row, Split
+from rankwell.projects import splits
+from rankwell.projects.projects import Project
+from rankwell.projects.tables import items, prompts, responses, sources
+
+
+@dataclass(slots=True)
+class Entry:
+    """A row with its identities, which are worked out before the transaction, and its ids, which `store` fills in."""
+
+    row: Row
+    prompt_digest: bytes
+    group_digest: bytes
+    response_digests: list[bytes]
+    item_digest: bytes
+    prompt_id: int = 0
+    response_ids: list[int] = field(default_factory=list)
+    item_id: int | None = None
+    item_metadata: dict[str, Any] | None = None
+    adds_text: bool = False  # a prompt or response that the project lacked
+    adds_item: bool = False
+    kept_other_split: bool = False
+
+    @classmethod
+    def of(cls, row: Row) -> "Entry":
+        texts = [digest(response.text) for response in row.responses]
+        item = digest([row.id, sorted(text.hex() for text in texts)])
+        return cls(row, digest(row.prompt), splits.group_digest(row.prompt, row.group), texts, item)
+
+
+def store(db: sa.Connection, project: Project, entries: Sequence[Entry], position: Callable[[], int]) -> None:
+    """The caller holds the project's lock. `position` gives each new item its place in the queue."""
+    _store_prompts(db, project, entries)
+    _store_responses(db, entries)
+    _store_sources(db, entries)
+    _store_items(db, project, [entry for entry in entries if len(entry.response_ids) > 1], position)
+
+
+def _store_prompts(db: sa.Connection, project: Project, entries: Sequence[Entry]) -> None:
+    ours = prompts.c.project_id == project.id
+    by_digest = sa.select(prompts.c.digest, prompts.c.id, prompts.c.split).where(
+        ours, prompts.c.digest.in_({entry.prompt_digest for entry in entries})
+    )
+    known = db.execute(by_digest).all()
+    ids = {row.digest: row.id for row in known}
+    split_of: dict[bytes, Split] = {row.digest: row.split for row in known}
+    by_group = sa.select(prompts.c.group_digest, prompts.c.split).where(
+        ours, prompts.c.group_digest.in_({entry.group_digest for entry in entries})
+    )
+    split_of_group: dict[bytes, Split] = {row.group_digest: row.split for row in db.execute(by_group.distinct())}
+    new = []
+    for entry in entries:
+        row = entry.row
+        if entry.prompt_digest not in split_of:
+            entry.adds_text = True
+            split = split_of_group.setdefault(entry.group_digest, splits.assign(entry.group_digest, row.split))
+            split_of[entry.prompt_digest] = split
+            new.append(
+                {
+                    "project_id": project.id,
+                    "digest": entry.prompt_digest,
+                    "split": split,
+                    "group_digest": entry.group_digest,
+                    "group_name": row.group,
+                    "messages": row.prompt,
+                }
+            )
+        entry.kept_other_split = not splits.honours(split_of[entry.prompt_digest], row.split)
+    if new:
+        ids |= {
+            row.digest: row.id for row in db.execute(prompts.insert().returning(prompts.c.digest, prompts.c.id), new)
+        }
+    for entry in entries:
+        entry.prompt_id = ids[entry.prompt_digest]
+
+
+def _store_responses(db: sa.Connection, entries: Sequence[Entry]) -> None:
+    columns = (responses.c.prompt_id, responses.c.digest, responses.c.id)
+    known = sa.select(*columns).where(
+        responses.c.prompt_id.in_({entry.prompt_id for entry in entries if not entry.adds_text})
+    )
+    ids = {(row.prompt_id, row.digest): row.id for row in db.execute(known)}
+    new = {}
+    for entry in entries:
+        for response, text_digest in zip(entry.row.responses, entry.response_digests, strict=True):
+            key = (entry.prompt_id, text_digest)
+            if key not in ids and key not in new:
+                entry.adds_text = True
+                new[key] = {"prompt_id": entry.prompt_id, "digest": text_digest, "text": response.text}
+    if new:
+        inserted = db.execute(responses.insert().returning(*columns), list(new.values()))
+        ids |= {(row.prompt_id, row.digest): row.id for row in inserted}
+    for entry in entries:
+        entry.response_ids = [ids[entry.prompt_id, text_digest] for text_digest in entry.response_digests]
+
+
+def _store_sources(db: sa.Connection, entries: Sequence[Entry]) -> None:
+    named = dict.fromkeys(
+        (response_id, name)
+        for entry in entries
+        for response_id, response in zip(entry.response_ids, entry.row.responses, strict=True)
+        for name in response.sources
+    )
+    if not named:
+        return
+    known = sa.select(sources.c.response_id, sources.c.name).where(
+        sources.c.response_id.in_({response_id for response_id, _ in named})
+    )
+    for row in db.execute(known):
+        named.pop((row.response_id, row.name), None)
+    if named:
+        db.execute(sources.insert(), [{"response_id": response_id, "name": name} for response_id, name in named])
+
+
+def _store_items(db: sa.Connection, project: Project, entries: Sequence[Entry], position: Callable[[], int]) -> None:
+    columns = (items.c.prompt_id, items.c.digest, items.c.id, items.c.metadata)
+    known = sa.select(*columns).where(
+        items.c.prompt_id.in_({entry.prompt_id for entry in entries if not entry.adds_text})
+    )
+    stored = {(row.prompt_id, row.digest): row for row in db.execute(known)}
+    new = {}
+    for entry in entries:
+        key = (entry.prompt_id, entry.item_digest)
+        if key not in stored and key not in new:
+            entry.adds_item = True
+            new[key] = {
+                "project_id": project.id,
+                "prompt_id": entry.prompt_id,
+                "digest": entry.item_digest,
+                "position": position(),
+                "free": project.overlap,
+                "gold": entry.row.gold,
+                "response_ids": entry.response_ids,
+                "external_id": entry.row.id,
+                "metadata": entry.row.metadata or None,
+            }
+    if new:
+        inserted = db.execute(items.insert().returning(*columns), list(new.values()))
+        stored |= {(row.prompt_id, row.digest): row for row in inserted}
+    for entry in entries:
+        item = stored[entry.prompt_id, entry.item_digest]
+        entry.item_id, entry.item_metadata = item.id, item.metadata

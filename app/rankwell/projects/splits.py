@@ -1,0 +1,45 @@
+"""Which of train, validation and test a prompt belongs to. The answer is stored, and is for good."""
+
+import re
+import unicodedata
+
+from rankwell.core.columns import digest
+from rankwell.formats.rows import Message, Split
+
+TRAIN, VALIDATION, TEST = 0.75, 0.10, 0.15
+
+# Letters, digits and the marks of arithmetic: "2+2" and "2*2" are different questions, "Why?" and "why" are not.
+_WORD = re.compile(r"[\w+*/=<>^%#]+")
+_GREETING = re.compile(
+    r"((hi|hello|hey|hiya|yo|greetings|good (morning|afternoon|evening|day)|there|assistant"
+    r"|how are you( doing)?( today)?"
+    r"|hola|bonjour|salut|hallo|ciao|привет|こんにちは|你好|您好|嗨|哈喽|在吗|早上好|下午好|晚上好)[啊呀]? ?)*"
+)
+
+
+def group_digest(prompt: list[Message], group: str | None) -> bytes:
+    """What the prompts that must share a split have in common: a named group, or else their opening question."""
+    if group is not None:
+        return digest(["group", group])
+    for message in prompt:
+        if message["role"] == "user":
+            question = " ".join(_WORD.findall(unicodedata.normalize("NFKC", message["content"]).casefold()))
+            if len(question) > 80 or not _GREETING.fullmatch(question):
+                return digest(["question", question])
+    return digest(["prompt", prompt])
+
+
+def assign(group: bytes, named: Split | None) -> Split:
+    """A split that the user names is obeyed, except that validation is still drawn from `train`."""
+    if named in ("validation", "test"):
+        return named
+    draw = int.from_bytes(group[:8]) / 2**64
+    if draw >= TRAIN + VALIDATION:
+        if named is None:
+            return "test"
+        draw = int.from_bytes(group[8:]) / 2**64 * (TRAIN + VALIDATION)
+    return "train" if draw < TRAIN else "validation"
+
+
+def honours(split: Split, named: Split | None) -> bool:
+    return named is None or split == named or (named, split) == ("train", "validation")

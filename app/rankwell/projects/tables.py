@@ -1,0 +1,102 @@
+"""Tables of projects, their people, and the texts to be compared."""
+
+from typing import Literal
+
+import sqlalchemy as sa
+
+from rankwell.core.columns import Id, Json, Time, metadata, now, one_of, partial_index, reference, required, table
+from rankwell.formats.rows import Split
+
+Role = Literal["annotator", "reviewer", "manager"]
+ProjectState = Literal["active", "paused", "archived"]
+Task = Literal["rank", "best"]
+
+projects = table(
+    "projects",
+    required("name", sa.Text),
+    required("key", sa.Text, unique=True),
+    required("state", sa.Text, default="active"),
+    required("is_sample", sa.Boolean),
+    required("overlap", sa.Integer, default=1),
+    required("lease_minutes", sa.Integer, default=30),
+    required("task", sa.Text, default="rank"),
+    required("max_shown", sa.Integer, default=16),
+    required("ask_strength", sa.Boolean, default=False),
+    required("ask_ratings", sa.Boolean, default=False),
+    required("require_note", sa.Boolean, default=False),
+    sa.Column("guidelines_version", sa.Integer),
+    required("schedule_on", sa.Boolean, default=True),
+    required("schedule_minutes", sa.Integer, default=60),
+    required("schedule_judgments", sa.Integer, default=100),
+    sa.Column("model", sa.Text),  # null: the default backbone for the worker's hardware
+    required("created_at", Time, default=now),
+    sa.Column("imported_at", Time),  # when an import last stored rows
+    one_of("state", ProjectState),
+    one_of("task", Task),
+)
+
+members = sa.Table(
+    "members",
+    metadata,
+    reference("project_id", "projects"),
+    reference("user_id", "users", index=True),
+    required("role", sa.Text),
+    sa.PrimaryKeyConstraint("project_id", "user_id"),
+    one_of("role", Role),
+)
+
+guidelines = sa.Table(
+    "guidelines",
+    metadata,
+    reference("project_id", "projects"),
+    required("version", sa.Integer),
+    required("text", sa.Text),
+    required("author", sa.Text),
+    required("created_at", Time, default=now),
+    sa.PrimaryKeyConstraint("project_id", "version"),
+)
+
+prompts = table(
+    "prompts",
+    reference("project_id", "projects"),
+    required("digest", sa.LargeBinary),
+    required("split", sa.Text),
+    required("group_digest", sa.LargeBinary),  # prompts that share it share their split
+    sa.Column("group_name", sa.Text),
+    required("messages", Json),
+    sa.UniqueConstraint("project_id", "digest"),
+    sa.Index(None, "project_id", "group_digest"),
+    one_of("split", Split),
+)
+
+responses = table(
+    "responses",
+    reference("prompt_id", "prompts"),
+    required("digest", sa.LargeBinary),
+    required("text", sa.Text),
+    sa.UniqueConstraint("prompt_id", "digest"),
+)
+
+sources = table(
+    "sources",
+    reference("response_id", "responses"),
+    required("name", sa.Text),
+    sa.UniqueConstraint("response_id", "name"),
+)
+
+items = table(
+    "items",
+    reference("project_id", "projects"),
+    reference("prompt_id", "prompts"),
+    required("digest", sa.LargeBinary),
+    required("position", Id),  # its place in the queue
+    required("free", sa.Integer),  # overlap, less judgments and open leases; below zero with surplus votes
+    required("withdrawn", sa.Boolean, default=False),
+    required("gold", sa.Boolean),
+    required("response_ids", Json),
+    sa.Column("external_id", sa.Text),
+    sa.Column("metadata", Json),
+    sa.UniqueConstraint("prompt_id", "digest"),
+    sa.Index(None, "project_id", "id"),
+    partial_index("queue", "project_id", "position", where="free > 0 AND NOT withdrawn"),
+)

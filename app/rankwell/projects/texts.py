@@ -1,0 +1,23 @@
+"""Reading stored responses back."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from rankwell.formats.rows import Response
+from rankwell.projects.tables import responses, sources
+
+_IDS_PER_QUERY = 10_000  # both databases limit a statement's parameters
+
+
+def responses_by_id(db: sa.Connection, ids: Iterable[int], *, with_sources: bool = False) -> dict[int, Response]:
+    wanted = sorted(set(ids))
+    found = {}
+    for start in range(0, len(wanted), _IDS_PER_QUERY):
+        some = wanted[start : start + _IDS_PER_QUERY]
+        for row in db.execute(sa.select(responses.c.id, responses.c.text).where(responses.c.id.in_(some))):
+            found[row.id] = Response(row.text)
+        if with_sources:
+            for row in db.execute(sources.select().where(sources.c.response_id.in_(some)).order_by(sources.c.id)):
+                found[row.response_id].sources.append(row.name)
+    return found
