@@ -1,0 +1,42 @@
+"""How far a project's human annotators agree, on the items that several of them judged."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import sqlalchemy as sa
+
+from rankwell.judgments.comparisons import comparisons, tally
+from rankwell.judgments.judgments import STANDS
+from rankwell.judgments.tables import judgments
+from rankwell.projects.tables import items
+from rankwell.stats.agreement import pairwise_alpha
+
+
+@dataclass(frozen=True)
+class Agreement:
+    alpha: float | None
+    items: int
+
+
+def of_project(db: sa.Connection, project_id: int) -> Agreement:
+    counted = (judgments.c.project_id == project_id, STANDS, judgments.c.origin != "model")
+    overlapping = (
+        sa.select(judgments.c.item_id).where(*counted).group_by(judgments.c.item_id).having(sa.func.count() > 1)
+    )
+    rows = db.execute(
+        sa.select(judgments.c.item_id, judgments.c.shown, judgments.c.ranks, judgments.c.best)
+        .join(items)
+        .where(*counted, ~items.c.withdrawn, judgments.c.item_id.in_(overlapping))
+        .order_by(judgments.c.item_id)
+    )
+    units: list[list[int]] = []
+    item_count = 0
+    for _, of_item in groupby(rows, key=lambda row: row.item_id):
+        votes: dict[tuple[int, int], list[int]] = {}
+        for row in of_item:
+            tally(votes, comparisons(row.shown, row.ranks, row.best))
+        repeated = [counts for counts in votes.values() if sum(counts) > 1]
+        units += repeated
+        item_count += bool(repeated)
+    return Agreement(pairwise_alpha(np.array(units)) if units else None, item_count)

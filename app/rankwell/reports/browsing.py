@@ -1,0 +1,102 @@
+"""A project's items with their judgments, for reviewers and managers."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from rankwell.accounts.tables import users
+from rankwell.annotation.tables import leases
+from rankwell.core.columns import constant
+from rankwell.core.errors import NotFoundError
+from rankwell.judgments.judgments import STANDS
+from rankwell.judgments.tables import annotators, judgments
+from rankwell.projects.projects import Project
+from rankwell.projects.tables import items, members, prompts, responses
+
+Show = Literal["all", "waiting", "judged", "flagged", "skipped", "withdrawn"]
+Rows = Sequence[sa.Row[*tuple[Any, ...]]]
+
+PAGE_SIZE = 50
+
+_ITEMS = sa.select(items, prompts.c.messages, prompts.c.split).join_from(items, prompts)
+_JUDGMENTS = sa.select(sa.func.count()).where(judgments.c.item_id == items.c.id, STANDS).scalar_subquery()
+_FLAGS = sa.select(sa.func.count(leases.c.flag)).where(leases.c.item_id == items.c.id).scalar_subquery()
+
+
+def search(db: sa.Connection, project: Project, show: Show, words: str, after: int) -> Rows:
+    """A page of items, and one row more if there is another page."""
+    query = _ITEMS.add_columns(_JUDGMENTS.label("judgments"), _FLAGS.label("flags")).where(
+        items.c.project_id == project.id, items.c.id > after, _condition(project, show)
+    )
+    if words:
+        query = query.where(_mentions(db, words))
+    return db.execute(query.order_by(items.c.id).limit(PAGE_SIZE + 1)).all()
+
+
+def count(db: sa.Connection, project: Project, show: Show) -> int:
+    matching = sa.select(sa.func.count()).where(items.c.project_id == project.id, _condition(project, show))
+    return db.execute(matching).scalar_one()
+
+
+def item(db: sa.Connection, project: Project, item_id: int) -> sa.Row[*tuple[Any, ...]]:
+    row = db.execute(_ITEMS.where(items.c.project_id == project.id, items.c.id == item_id)).first()
+    if row is None:
+        raise NotFoundError("This project has no such item.")
+    return row
+
+
+def judgments_of(db: sa.Connection, item_id: int) -> Rows:
+    named = sa.select(judgments, annotators.c.name.label("annotator")).outerjoin_from(judgments, annotators)
+    return db.execute(named.where(judgments.c.item_id == item_id).order_by(judgments.c.id)).all()
+
+
+def skips_of(db: sa.Connection, item_id: int) -> Rows:
+    skips = sa.select(annotators.c.name, leases.c.flag, leases.c.shown_at).join_from(leases, annotators)
+    return db.execute(skips.where(leases.c.item_id == item_id, leases.c.state == "skipped").order_by(leases.c.id)).all()
+
+
+def _condition(project: Project, show: Show) -> sa.ColumnElement[bool]:
+    skips = sa.select(leases.c.item_id).where(leases.c.project_id == project.id, leases.c.state == constant("skipped"))
+    match show:
+        case "all":
+            return sa.true()
+        case "withdrawn":
+            return items.c.withdrawn
+        case "waiting":
+            return ~items.c.withdrawn & (project.overlap > _JUDGMENTS)
+        case "judged":
+            return ~items.c.withdrawn & (_JUDGMENTS > 0)
+        case "flagged":
+            return ~items.c.withdrawn & items.c.id.in_(skips.where(leases.c.flag.is_not(None)).correlate(None))
+        case "skipped":
+            stuck = (items.c.free > 0) & ~_someone_may_yet_judge(project)
+            return ~items.c.withdrawn & items.c.id.in_(skips.correlate(None)) & stuck
+
+
+def _someone_may_yet_judge(project: Project) -> sa.Exists:
+    """Whether an active annotator on the team has neither judged nor skipped the item."""
+    done = (
+        sa.select(leases.c.id)
+        .join(annotators)
+        .where(
+            leases.c.item_id == items.c.id, annotators.c.name == users.c.name, leases.c.state.in_(["judged", "skipped"])
+        )
+        .correlate(items, users)
+    )
+    team = sa.select(users.c.id).join(members).where(members.c.project_id == project.id, members.c.role == "annotator")
+    return team.where(users.c.active, ~done.exists()).exists()
+
+
+def _mentions(db: sa.Connection, words: str) -> sa.ColumnElement[bool]:
+    unnest = sa.func.json_each if db.dialect.name == "sqlite" else sa.func.json_array_elements
+    message = unnest(prompts.c.messages).table_valued(sa.column("value", sa.JSON))
+    in_prompt = (
+        sa.select(1)
+        .select_from(message)
+        .where(message.c.value["content"].as_string().icontains(words, autoescape=True))
+    )
+    in_response = sa.select(1).where(
+        responses.c.prompt_id == items.c.prompt_id, responses.c.text.icontains(words, autoescape=True)
+    )
+    return (items.c.external_id == words) | in_prompt.exists() | in_response.exists()

@@ -1,0 +1,54 @@
+"""How well scores agree with preferences. Every array has one entry for each distinct pair of responses.
+
+`gap` is the first response's score less the second's, and `share` the part of the votes that chose the first.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_RESAMPLES = 2000
+_Z = 1.959964  # 95%
+_CALIBRATION_BINS = 10
+
+
+def credit(gap: Floats, share: Floats) -> Floats:
+    """The part of each pair's votes that the scores agree with. Equal scores count half."""
+    return np.where(gap > 0, share, np.where(gap < 0, 1 - share, 0.5))
+
+
+def log_loss(gap: Floats, share: Floats) -> float:
+    return float(np.mean(share * np.logaddexp(0, -gap) + (1 - share) * np.logaddexp(0, gap)))
+
+
+def calibration_error(gap: Floats, share: Floats) -> float:
+    """The mean distance between confidence and accuracy, over equally wide bins of confidence from 0.5 to 1."""
+    confidence = 1 / (1 + np.exp(-np.abs(gap)))
+    bins = np.minimum(((confidence - 0.5) * 2 * _CALIBRATION_BINS).astype(np.int64), _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, weights=confidence - credit(gap, share))).sum() / len(gap))
+
+
+def interval(credits: Floats, prompt: NDArray[np.int64]) -> tuple[float, float]:
+    """A 95% interval for the mean credit, by a bootstrap over prompts, since one prompt's pairs are correlated.
+
+    A bootstrap understates doubt where there is little to resample: ten right out of ten give [1, 1]. So the interval
+    is never narrower than Wilson's, taken over the prompts where they all score alike and over the pairs otherwise.
+    """
+    _, cluster = np.unique(prompt, return_inverse=True)
+    per_prompt = np.column_stack([np.bincount(cluster, weights=credits), np.bincount(cluster)])
+    # Prompts with the same total and size are interchangeable, so a resample is one multinomial draw over the kinds.
+    kinds, counts = np.unique(per_prompt, axis=0, return_counts=True)
+    resamples = np.random.default_rng(0).multinomial(len(per_prompt), counts / len(per_prompt), size=_RESAMPLES) @ kinds
+    low, high = np.quantile(resamples[:, 0] / resamples[:, 1], [0.025, 0.975])
+    least, most = wilson(float(credits.mean()), len(per_prompt) if math.isclose(low, high) else len(credits))
+    return min(float(low), least), max(float(high), most)
+
+
+def wilson(share: float, n: int) -> tuple[float, float]:
+    centre = share + _Z**2 / (2 * n)
+    spread = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
+    scale = 1 + _Z**2 / n
+    return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)

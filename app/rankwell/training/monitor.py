@@ -1,0 +1,62 @@
+"""A running job's link to its row: progress and log lines go up, and word of a cancel comes down."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from rankwell.core import jobs
+from rankwell.core.database import Database
+from rankwell.core.jobs import Claim
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 0.5
+
+Event = dict[str, Any]
+
+
+class Monitor:
+    """Beats from a thread of its own, so that no slow step makes the job look dead."""
+
+    def __init__(self, database: Database, claim: Claim, watch: Callable[[Event], None]) -> None:
+        self.lapsed = threading.Event()
+        self._database, self._claim, self._watch = database, claim, watch
+        self._progress: Event | None = None
+        self._lines: list[str] = []
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep_beating, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._beat()
+
+    def progress(self, stage: str, done: int | None = None, total: int | None = None) -> None:
+        self._progress = {"stage": stage, "done": done, "total": total}
+        self._watch({"event": "progress", **self._progress})
+
+    def log(self, message: str) -> None:
+        self._lines.append(message)
+        self._watch({"event": "log", "message": message})
+
+    def _keep_beating(self) -> None:
+        while not self._closing.wait(HEARTBEAT_SECONDS):
+            try:
+                self._beat()
+            except sa.exc.DBAPIError as error:  # training goes on while the database restarts
+                log.warning("Could not record the heartbeat of job %d: %s", self._claim.job_id, error.orig)
+
+    def _beat(self) -> None:
+        lines = self._lines[:]
+        with self._database.write() as db:
+            jobs.write_log(db, self._claim.job_id, lines)
+            if not jobs.heartbeat(db, self._claim, self._progress):
+                self.lapsed.set()
+        del self._lines[: len(lines)]

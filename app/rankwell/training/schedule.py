@@ -1,0 +1,74 @@
+"""A project retrains by itself at most every T, once N new judgments have come."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from rankwell.core import jobs, services
+from rankwell.core.columns import now
+from rankwell.core.deployment import Deployment
+from rankwell.core.errors import UserError
+from rankwell.judgments import judgments
+from rankwell.projects import projects
+from rankwell.projects.projects import Project
+from rankwell.registry import versions
+from rankwell.training import runs
+
+QUIET_AFTER_IMPORT = timedelta(seconds=10)
+
+
+@dataclass(frozen=True)
+class Wait:
+    """What the next scheduled run is waiting for."""
+
+    judgments: int
+    until: datetime | None
+    lacks_data: bool
+
+    def is_over(self) -> bool:
+        return self.judgments == 0 and self.until is None and not self.lacks_data
+
+
+def wait(db: sa.Connection, project: Project) -> Wait | None:
+    """None where the schedule is off. Judgments are new until a version holds them, so a failed run is tried again."""
+    if not project.schedule_on or project.state == "archived":
+        return None
+    version = versions.newest(db, project_id=project.id)
+    seen = version.newest_judgment_id if version else 0
+    new = judgments.count_after(db, project.id, seen, up_to=project.schedule_judgments)
+    last = runs.recent(db, project.id, 1)
+    until = last[0].created_at + timedelta(minutes=project.schedule_minutes) if last else None
+    missing = project.schedule_judgments - new
+    lacks_data = missing == 0 and not runs.has_training_data(db, project)
+    return Wait(missing, until if until and until > now() else None, lacks_data)
+
+
+def tick(deployment: Deployment) -> None:
+    """Queue the runs that are due, recover lost ones, and announce all that are queued."""
+    with deployment.db.write() as db:
+        services.announce(db, "beat")
+        jobs.recover(db)
+    with deployment.db.read() as db:
+        due = [project for project in projects.everything(db) if _is_due(db, project)]
+    for project in due:
+        with suppress(UserError), deployment.db.write() as db:  # the project changed since it was read
+            if _is_due(db, projects.lock(db, project.id)):
+                runs.start(db, project.id, "schedule")
+    announce_queued(deployment)
+
+
+def announce_queued(deployment: Deployment) -> None:
+    with deployment.db.read() as db:
+        queued = jobs.queued(db)
+    for job_id in queued:
+        deployment.broker.nudge(job_id)
+
+
+def _is_due(db: sa.Connection, project: Project) -> bool:
+    waiting = wait(db, project)
+    if waiting is None or not waiting.is_over():
+        return False
+    # A run that began between two batches of a file, or two files, would learn from half of the data.
+    return project.imported_at is None or project.imported_at < now() - QUIET_AFTER_IMPORT

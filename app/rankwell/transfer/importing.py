@@ -1,0 +1,150 @@
+"""Importing a file. Rows are parsed outside any transaction and stored in short ones, so annotators never wait long."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import PurePath
+from typing import Any, BinaryIO
+
+import sqlalchemy as sa
+
+from rankwell.annotation import queue
+from rankwell.core.columns import now
+from rankwell.core.database import Database
+from rankwell.core.errors import NotFoundError, UserError
+from rankwell.formats.reading import read_rows
+from rankwell.formats.rows import FileError, Labeller, Row, RowError, Split
+from rankwell.projects import catalogue, projects
+from rankwell.projects.catalogue import Entry
+from rankwell.projects.projects import Project
+from rankwell.transfer import votes
+from rankwell.transfer.tables import imports
+
+BATCH_ROWS = 500
+BATCH_RESPONSES = 5_000
+BATCH_CHARACTERS = 8_000_000
+PROBLEMS_KEPT = 200
+
+
+@dataclass
+class Counts:
+    rows: int = 0
+    items: int = 0
+    judgments: int = 0
+    preferences: int = 0
+    duplicates: int = 0  # rows that added nothing
+    rejected: int = 0
+    waiting: int = 0  # rows with fewer than two responses, which make no item
+    kept_split: int = 0  # rows whose prompt already belonged to another split than the one named
+
+
+@dataclass
+class Outcome:
+    counts: Counts = field(default_factory=Counts)
+    import_id: int | None = None  # None while nothing is stored
+    problems: list[dict[str, Any]] = field(default_factory=list)
+    stopped_by: FileError | None = None
+
+
+def import_file(
+    database: Database,
+    project_name: str,
+    file: BinaryIO,
+    file_name: str,
+    *,
+    split: Split | None = None,
+    origin: Labeller | None = None,
+    on_problem: Callable[[int, RowError], None] = lambda line, error: None,
+) -> Outcome:
+    """The project is created with the first good row. `split` and `origin` overrule what the rows say."""
+    outcome = Outcome()
+    occurrences: Counter[bytes] = Counter()
+    project = None
+
+    def good_rows() -> Iterator[Row]:
+        try:
+            for line, row in read_rows(file):
+                outcome.counts.rows += 1
+                if isinstance(row, RowError):
+                    outcome.counts.rejected += 1
+                    on_problem(line, row)
+                    if len(outcome.problems) < PROBLEMS_KEPT:
+                        outcome.problems.append({"line": line, "message": row.message, "values": row.values})
+                    continue
+                row.split = split or row.split
+                if row.vote and origin:
+                    row.vote.origin = origin
+                yield row
+        except FileError as error:
+            outcome.stopped_by = error
+            outcome.problems.append({"line": None, "message": error.message, "values": error.values})
+
+    for batch in _batches(good_rows()):
+        with database.write() as db:
+            project = projects.lock(db, (project or _find_or_create(db, project_name)).id)
+            projects.require_unarchived(project)
+            if outcome.import_id is None:
+                outcome.import_id = _begin(db, project, file_name)
+            _store(db, project, outcome.import_id, batch, outcome.counts, occurrences)
+            _note(db, outcome)
+            projects.update(db, project, imported_at=now())
+    if outcome.import_id:
+        with database.write() as db:
+            _note(db, outcome, finished_at=now())
+    elif not outcome.problems:
+        raise UserError("%(file)s has no rows.", file=file_name)
+    return outcome
+
+
+def recent(db: sa.Connection, project: Project) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    return db.execute(imports.select().filter_by(project_id=project.id).order_by(imports.c.id.desc()).limit(20)).all()
+
+
+def stored(db: sa.Connection, project: Project, import_id: int) -> sa.Row[*tuple[Any, ...]]:
+    row = db.execute(imports.select().filter_by(project_id=project.id, id=import_id)).first()
+    if row is None:
+        raise NotFoundError("This project has no such import.")
+    return row
+
+
+def _batches(rows: Iterator[Row]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    responses = characters = 0
+    for row in rows:
+        batch.append(Entry.of(row))
+        responses += len(row.responses)
+        characters += sum(len(message["content"]) for message in row.prompt) + sum(len(r.text) for r in row.responses)
+        if len(batch) >= BATCH_ROWS or responses >= BATCH_RESPONSES or characters >= BATCH_CHARACTERS:
+            yield batch
+            batch, responses, characters = [], 0, 0
+    if batch:
+        yield batch
+
+
+def _find_or_create(db: sa.Connection, name: str) -> Project:
+    return projects.find(db, name) or projects.create(db, name)
+
+
+def _begin(db: sa.Connection, project: Project, file_name: str) -> int:
+    printable = "".join(character for character in PurePath(file_name).name if character.isprintable())[:200]
+    insert = imports.insert().values(project_id=project.id, file_name=printable, counts={}, problems=[])
+    return int(db.execute(insert.returning(imports.c.id)).scalar_one())
+
+
+def _note(db: sa.Connection, outcome: Outcome, **values: object) -> None:
+    update = imports.update().where(imports.c.id == outcome.import_id)
+    db.execute(update.values(counts=asdict(outcome.counts), problems=outcome.problems, **values))
+
+
+def _store(
+    db: sa.Connection, project: Project, import_id: int, batch: list[Entry], counts: Counts, occurrences: Counter[bytes]
+) -> None:
+    catalogue.store(db, project, batch, queue.positions_for_new_items(db, project))
+    stored_votes = votes.store(db, project, import_id, batch, occurrences)
+    counts.preferences += stored_votes.preferences
+    for entry, adds_vote in zip(batch, stored_votes.is_new, strict=True):
+        counts.items += entry.adds_item
+        counts.judgments += adds_vote
+        counts.duplicates += not (entry.adds_text or entry.adds_item or adds_vote)
+        counts.waiting += entry.item_id is None and entry.adds_text
+        counts.kept_split += entry.kept_other_split

@@ -1,0 +1,29 @@
+"""The sample project. A language model wrote every prompt, response and label in it."""
+
+from importlib import resources
+
+from rankwell.core.database import Database
+from rankwell.projects import guidelines, projects
+from rankwell.projects.projects import Project
+from rankwell.transfer.importing import import_file
+
+NAME = "sample"
+_FILES = ("judged.jsonl", "to-rank.jsonl")
+
+
+def install(database: Database) -> Project:
+    """Create the sample project, or complete it. A user's own project of the same name is left alone."""
+    folder = resources.files(__package__)
+    with database.write() as db:
+        project = next((project for project in projects.everything(db) if project.is_sample), None)
+        if project is None:
+            name = NAME
+            while projects.find(db, name):
+                name += "-synthetic"
+            project = projects.create(db, name, is_sample=True)
+            guidelines.publish(db, project, (folder / "guidelines.md").read_text("utf-8"), "Rankwell")
+    if project.state != "archived":
+        for file_name in _FILES:
+            with resources.as_file(folder / file_name) as path, path.open("rb") as file:
+                import_file(database, project.name, file, file_name)
+    return project

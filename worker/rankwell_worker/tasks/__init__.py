@@ -1,0 +1,1 @@
+"""Celery tasks. Each carries at most an id, and is harmless when delivered twice."""
