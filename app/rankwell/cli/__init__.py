@@ -1,1 +1,28 @@
-"""The command line."""
+"""The command line. Each command imports what it needs when it runs, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from rankwell.cli import data, models, processes, users
+from rankwell.cli.output import explain_failure
+
+app = typer.Typer(
+    help="Rank a language model's responses in the browser, and train a reward model from the rankings.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for commands in (processes.app, data.app, models.app):
+    app.add_typer(commands)
+app.add_typer(models.model_app, name="model")
+app.add_typer(users.app, name="user")
+
+
+def main() -> None:
+    try:
+        app(prog_name="rankwell")
+    except Exception as error:
+        explain_failure(error, as_json="--json" in sys.argv)
+        sys.exit(1)

@@ -1,0 +1,48 @@
+"""What commands print. Results go to standard output, and everything else to standard error."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rankwell.core.errors import UserError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+ProjectName = Annotated[str, typer.Argument(metavar="PROJECT", help="The project's name.")]
+
+
+def say(message: str) -> None:
+    """A line for the person. Text from their files may be in it, so it cannot steer the terminal."""
+    typer.echo("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in message), err=True)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, ensure_ascii=False))
+
+
+def progress_bar() -> "Progress":
+    """Drawn only on a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def explain_failure(error: Exception, *, as_json: bool) -> None:
+    """Say what went wrong in a sentence. A fault of Rankwell's own is raised again, for its traceback."""
+    import sqlalchemy as sa
+
+    if isinstance(error, UserError | OSError):
+        message = str(error)
+    elif isinstance(error, sa.exc.OperationalError):
+        message = f"The database cannot be used: {error.orig}"
+    else:
+        raise error
+    say(f"Error: {message}")
+    if as_json:
+        print_json({"error": message})

@@ -1,0 +1,87 @@
+"""`rankwell serve`: the web app, a worker and beat, as children that live and die with this process."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from rankwell.cli.output import say
+from rankwell.core.deployment import Deployment
+from rankwell.core.errors import UserError
+from rankwell.core.lifeline import SUPERVISED
+
+_POLL_SECONDS = 0.2
+_SETTLED_SECONDS = 10  # a child that dies sooner than this would only die again
+_GRACE_SECONDS = 10
+
+
+class _Child:
+    def __init__(self, *arguments: str) -> None:
+        self.name = arguments[0]
+        self._arguments = arguments
+        self.start()
+
+    def start(self) -> None:
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "rankwell", *self._arguments],
+            env=os.environ | {SUPERVISED: "1"},
+            stdin=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C reaches only the supervisor, which stops each child once
+        )
+
+
+def serve(host: str, port: int, *, with_sample: bool) -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    deployment = Deployment.open()
+    try:
+        lock = FileLock(deployment.home / "serve.lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(
+            "Another `rankwell serve` is using %(home)s. Stop it, or set RANKWELL_HOME to another folder.",
+            home=str(deployment.home),
+        ) from None
+    children: list[_Child] = []
+    with lock:
+        try:
+            if deployment.broker.is_embedded:
+                deployment.broker.declare()
+            if with_sample:
+                from rankwell.web.sample import set_up_sample
+
+                say(f"The project “{set_up_sample(deployment).name}” holds synthetic, model-labelled data to try out.")
+            for arguments in (["web", f"--host={host}", f"--port={port}"], ["worker"], ["beat"]):
+                children.append(_Child(*arguments))
+            while not stopping.wait(_POLL_SECONDS):
+                _revive(children)
+        finally:
+            _stop(children)
+
+
+def _revive(children: list[_Child]) -> None:
+    for child in children:
+        code = child.process.poll()
+        if code is None:
+            continue
+        if code > 0 and time.monotonic() - child.started < _SETTLED_SECONDS:
+            raise UserError("The %(name)s process could not start, for the reason above.", name=child.name)
+        say(f"The {child.name} process ended with code {code}. Starting it again.")
+        child.start()
+
+
+def _stop(children: list[_Child]) -> None:
+    for child in children:
+        child.process.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for child in children:
+        with suppress(subprocess.TimeoutExpired):
+            child.process.wait(max(0, deadline - time.monotonic()))
+        child.process.kill()
+        child.process.wait()

@@ -1,0 +1,51 @@
+"""The web application."""
+
+import sqlalchemy as sa
+from fastapi import Depends, FastAPI, Request
+from starlette.types import ASGIApp
+
+from rankwell.core.deployment import Deployment
+from rankwell.web import assets, failures
+from rankwell.web.access import API_PREFIX, deployment_of, identify
+from rankwell.web.api import annotation
+from rankwell.web.pages import (
+    account,
+    annotate,
+    dashboard,
+    data,
+    entrance,
+    history,
+    home,
+    items,
+    people,
+    settings,
+    team,
+)
+from rankwell.web.protection import Protection
+
+MAX_BODY = 2**20
+
+
+class _Protected(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        return Protection(super().build_middleware_stack())  # outermost, so that it covers the reply to a crash too
+
+
+def create_app(deployment: Deployment) -> FastAPI:
+    app = _Protected(title="Rankwell", openapi_url=None, max_body_size=MAX_BODY)
+    app.state.deployment = deployment
+    failures.install(app)
+    private = [Depends(identify)]
+    for pages in (annotate, home, account, people, dashboard, history, items, data, team, settings):
+        app.include_router(pages.router, dependencies=private)
+    app.include_router(annotation.router, prefix=API_PREFIX, dependencies=private)
+    app.include_router(entrance.public)
+    app.get("/healthz")(_health)
+    app.mount("/static/{edition}", assets.app())
+    return app
+
+
+def _health(request: Request) -> dict[str, str]:
+    with deployment_of(request).db.read() as db:
+        db.execute(sa.select(1))
+    return {"status": "ok"}

@@ -1,0 +1,78 @@
+"""Errors, each in the form that its asker can show: JSON, a line for a form, or a whole page."""
+
+import logging
+from urllib.parse import urlencode
+
+import sqlalchemy as sa
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+from starlette.exceptions import HTTPException
+
+from rankwell.core.errors import ConflictError, ForbiddenError, NotFoundError, TooOftenError, UserError
+from rankwell.web.access import NotSignedInError, is_api
+from rankwell.web.languages import explain, language_of
+from rankwell.web.rendering import address, is_htmx, page, redirect
+
+log = logging.getLogger(__name__)
+
+_STATUS = {NotSignedInError: 401, ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, TooOftenError: 429}
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(UserError)(_user_error)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(HTTPException)(_http_error)
+    app.exception_handler(sa.exc.OperationalError)(_database_error)
+    app.exception_handler(Exception)(_crash)
+
+
+async def _user_error(request: Request, error: UserError) -> Response:
+    if isinstance(error, NotSignedInError) and request.method == "GET" and not _wants_json(request):
+        here = address(request)
+        return redirect(
+            request, "/sign-in" if here == "/" or is_htmx(request) else f"/sign-in?{urlencode({'next': here})}"
+        )
+    return _reply(request, _STATUS.get(type(error), 422), error)
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    place = ".".join(str(part) for part in first["loc"][1:]) if first["type"] != "json_invalid" else ""
+    problem = UserError("%(field)s is not valid: %(reason)s.", field=place or "body", reason=first["msg"])
+    return _reply(request, 422, problem)
+
+
+async def _http_error(request: Request, error: HTTPException) -> Response:
+    if error.status_code == 404:
+        problem = UserError("There is nothing at this address.")
+    elif error.status_code == 413:
+        problem = UserError("That is too large to send. Uploads may be up to 1 GB, and other requests up to 1 MB.")
+    else:
+        problem = UserError("The request was refused: %(reason)s.", reason=error.detail)
+    response = _reply(request, error.status_code, problem)
+    response.headers.update(error.headers or {})
+    return response
+
+
+async def _database_error(request: Request, error: sa.exc.OperationalError) -> Response:
+    log.error("The database failed: %s", error.orig)
+    return _reply(request, 503, UserError("The database is not answering. Try again in a moment."))
+
+
+async def _crash(request: Request, _error: Exception) -> Response:
+    return _reply(request, 500, UserError("Something went wrong on the server. Its log has the details."))
+
+
+def _wants_json(request: Request) -> bool:
+    return is_api(request) or "application/json" in request.headers.get("accept", "")
+
+
+def _reply(request: Request, status: int, error: UserError) -> Response:
+    message = explain("en" if is_api(request) else language_of(request), error)
+    message = message.encode(errors="replace").decode()  # it may quote half of a surrogate pair
+    if _wants_json(request):
+        challenge = {"WWW-Authenticate": "Bearer"} if status == 401 and is_api(request) else None
+        return JSONResponse({"detail": message}, status, challenge)
+    template = "parts/error.html" if is_htmx(request) else "error.html"
+    return page(request, template, status, message=message, status=status)

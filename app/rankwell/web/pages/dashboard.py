@@ -1,0 +1,95 @@
+"""A project's dashboard, and its runs."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Response
+
+from rankwell.core import jobs, services
+from rankwell.projects.projects import Project
+from rankwell.registry import versions
+from rankwell.reports import browsing, progress, report
+from rankwell.training import runs, schedule
+from rankwell.web import chart
+from rankwell.web.access import Manager, Member, Reviewer, RowId
+from rankwell.web.rendering import link, page, redirect
+
+router = APIRouter(prefix="/projects/{project}")
+
+_RUNS_LISTED = 10
+
+
+@router.get("")
+def dashboard(visit: Member) -> Response:
+    if not visit.may("reviewer"):
+        return redirect(visit, link(visit.project, "annotate"))
+    with visit.db.snapshot() as db:
+        every = versions.of_project(db, visit.project.id)
+        return page(
+            visit,
+            "dashboard.html",
+            version=versions.current(db, visit.project.id),
+            missing=report.missing_test_prompts,
+            version_of_run={version.job_id: version for version in every},
+            chart=chart.accuracy_by_version(every),
+            progress=progress.of_project(db, visit.project),
+            runs=runs.recent(db, visit.project.id, _RUNS_LISTED),
+            flagged=browsing.count(db, visit.project, "flagged"),
+            skipped=browsing.count(db, visit.project, "skipped"),
+            **_training(db, visit.project),
+        )
+
+
+@router.get("/training")
+def training_panel(visit: Reviewer, seen: str = "") -> Response:
+    with visit.db.snapshot() as db:
+        context = _training(db, visit.project)
+    if context["stamp"] != seen:
+        return Response(headers={"HX-Refresh": "true"})
+    return page(visit, "parts/training.html", **context)
+
+
+@router.post("/runs")
+def retrain(visit: Manager) -> Response:
+    with visit.db.write() as db:
+        run_id, is_new = runs.start(db, visit.project.id, "click", by=visit.user.name)
+    visit.deployment.broker.nudge(run_id)
+    return redirect(visit, link(visit.project, "runs", run_id, already=None if is_new else 1))
+
+
+@router.get("/runs/{run_id}")
+def run_page(visit: Reviewer, run_id: RowId, already: bool = False) -> Response:
+    with visit.db.snapshot() as db:
+        context = _run(db, visit.project, run_id)
+        version = versions.newest(db, job_id=run_id)
+    return page(visit, "run.html", already=already, version=version, missing=report.missing_test_prompts, **context)
+
+
+@router.get("/runs/{run_id}/progress")
+def run_progress(visit: Reviewer, run_id: RowId) -> Response:
+    with visit.db.snapshot() as db:
+        context = _run(db, visit.project, run_id)
+    if context["run"].state not in jobs.ACTIVE:
+        return redirect(visit, link(visit.project, "runs", run_id))
+    return page(visit, "parts/run_progress.html", **context)
+
+
+@router.post("/runs/{run_id}/cancel")
+def cancel(visit: Manager, run_id: RowId) -> Response:
+    with visit.db.write() as db:
+        jobs.cancel(db, runs.get(db, visit.project.id, run_id).id)
+    return redirect(visit, link(visit.project, "runs", run_id))
+
+
+def _training(db: sa.Connection, project: Project) -> dict[str, Any]:
+    last = next(iter(runs.recent(db, project.id, 1)), None)
+    return {
+        "last": last,
+        "stamp": f"{last.id}-{last.state}" if last else "",  # when it changes, so has the rest of the dashboard
+        "wait": schedule.wait(db, project),
+        "alive": services.alive(db),
+    }
+
+
+def _run(db: sa.Connection, project: Project, run_id: int) -> dict[str, Any]:
+    return {"run": runs.get(db, project.id, run_id), "lines": jobs.read_log(db, run_id), "alive": services.alive(db)}

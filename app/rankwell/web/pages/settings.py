@@ -1,0 +1,101 @@
+"""A project's settings, guidelines and end."""
+
+import shutil
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Response
+from pydantic import BaseModel, Field
+
+from rankwell.annotation import queue
+from rankwell.core import names, text
+from rankwell.core.errors import ForbiddenError, UserError
+from rankwell.projects import guidelines, projects
+from rankwell.projects.projects import RANGES
+from rankwell.projects.tables import ProjectState, Task
+from rankwell.registry import versions
+from rankwell.reports import browsing, progress
+from rankwell.web.access import Manager
+from rankwell.web.pages.entrance import Text
+from rankwell.web.rendering import link, page, redirect
+
+router = APIRouter(prefix="/projects/{project}/settings")
+
+
+def _ranged(name: str) -> Any:
+    return Field(ge=RANGES[name][0], le=RANGES[name][1])
+
+
+class Annotating(BaseModel):
+    task: Task
+    overlap: int = _ranged("overlap")
+    max_shown: int = _ranged("max_shown")
+    lease_minutes: int = _ranged("lease_minutes")
+    ask_strength: bool = False
+    ask_ratings: bool = False
+    require_note: bool = False
+
+
+class Training(BaseModel):
+    schedule_on: bool = False
+    schedule_minutes: int = _ranged("schedule_minutes")
+    schedule_judgments: int = _ranged("schedule_judgments")
+    model: str | None = None
+
+
+@router.get("")
+def settings_page(visit: Manager) -> Response:
+    with visit.db.read() as db:
+        return page(visit, "settings.html", ranges=RANGES, guidelines=guidelines.versions(db, visit.project))
+
+
+@router.post("/annotating")
+def save_annotating(visit: Manager, form: Annotated[Annotating, Form()]) -> Response:
+    with visit.write() as (db, project):
+        queue.set_overlap(db, project, form.overlap)
+        projects.update(db, project, **form.model_dump(exclude={"overlap"}))
+    return page(visit, "parts/saved.html")
+
+
+@router.post("/training")
+def save_training(visit: Manager, form: Annotated[Training, Form()]) -> Response:
+    values = form.model_dump(exclude={"model"})
+    with visit.write() as (db, project):
+        if visit.user.is_admin:
+            values["model"] = text.checked(form.model or "", 1000) or None
+        elif form.model not in (None, project.model):  # it names a download, or a folder on the server
+            raise ForbiddenError("Only an admin can do that.")
+        projects.update(db, project, **values)
+    return page(visit, "parts/saved.html")
+
+
+@router.post("/guidelines")
+def save_guidelines(visit: Manager, markdown: Text = "") -> Response:
+    with visit.write() as (db, project):
+        guidelines.publish(db, project, markdown, visit.user.name)
+        every = guidelines.versions(db, project)
+    return page(visit, "parts/saved_guidelines.html", guidelines=every)
+
+
+@router.post("/state")
+def set_state(visit: Manager, state: Annotated[ProjectState, Form()]) -> Response:
+    with visit.write() as (db, project):
+        projects.update(db, project, state=state)
+    return redirect(visit, link(project, "settings"))
+
+
+@router.get("/delete")
+def delete_page(visit: Manager) -> Response:
+    with visit.db.snapshot() as db:
+        held, every = progress.of_project(db, visit.project), versions.of_project(db, visit.project.id)
+        items = browsing.count(db, visit.project, "all")
+    return page(visit, "delete_project.html", items=items, progress=held, versions=every)
+
+
+@router.post("/delete")
+def delete(visit: Manager, name: Text = "") -> Response:
+    if names.key(name) != names.key(visit.project.name):
+        raise UserError("Type the project's name, %(name)s, to delete it.", name=visit.project.name)
+    with visit.write() as (db, project):
+        projects.delete(db, project)
+    shutil.rmtree(versions.project_folder(visit.deployment.home, project.id), ignore_errors=True)
+    return redirect(visit, "/")

@@ -1,0 +1,36 @@
+// What every page does: local times, secrets to copy, menus that close, and word of a lost connection.
+
+import { typeset } from "./maths.js";
+
+const clock = new Intl.DateTimeFormat(document.documentElement.lang === "en" ? undefined : document.documentElement.lang, {
+  dateStyle: "medium",
+  timeStyle: "short",
+});
+
+function refresh() {
+  for (const time of document.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
+  for (const input of document.querySelectorAll("input[data-path]")) input.value = new URL(input.value, location).href;
+  typeset(document.body);
+}
+
+refresh();
+document.addEventListener("htmx:after:swap", refresh);
+
+document.addEventListener("htmx:error", (event) => {
+  const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert" });
+  notice.textContent = document.body.dataset.unreachable;
+  if (event.target.matches("form")) event.target.querySelector(".reply").replaceChildren(notice);
+  else if (event.target.matches("[hx-get]")) event.target.replaceChildren(notice);
+});
+
+document.addEventListener("input", (event) => event.target.form?.querySelector(".reply > p.good")?.remove());
+
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
+  const button = event.target.closest("[data-copy]");
+  if (button) {
+    button.previousElementSibling.select();
+    // The newer clipboard API does not exist over plain HTTP.
+    if (document.execCommand("copy")) button.textContent = document.body.dataset.copied;
+  }
+});
