@@ -1,6 +1,7 @@
 """From a prompt and its responses to token ids, within fixed limits, exactly as the chat template gives them."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -80,7 +81,7 @@ class TextEncoder:
                 texts.append(self._render(kept_messages, kept))
                 truncated.append(kept_messages != messages or kept != response)
         total = self._limits.total
-        # Unicode normalisation can make many tokens of few bytes, so the model's positions need a last guard.
+        # A template may add any amount to a response, and one row beyond the model's positions would end the run.
         return [
             Encoded(text, np.array(ids[-total:], np.int32), cut or len(ids) > total)
             for text, ids, cut in zip(texts, self._tokenize(texts), truncated, strict=True)
@@ -115,7 +116,9 @@ class TextEncoder:
     def _fits(self, text: str, limit: int) -> bool:
         if len(text) > limit * MAX_CHARACTERS_PER_TOKEN:
             return False
-        return len(text.encode()) < limit or len(self._tokenize([text])[0]) <= limit
+        # A token covers at least a byte, unless the tokenizer's normalisation expands the text.
+        is_short = len(text.encode()) < limit and unicodedata.is_normalized("NFKC", text)
+        return is_short or len(self._tokenize([text])[0]) <= limit
 
     def _render(self, messages: list[Message], response: str) -> str:
         reply = {"role": "assistant", "content": response}

@@ -120,7 +120,7 @@ def saved_head(folder: Path) -> Head:
 
 
 def verify_version(folder: Path, samples: Sequence[Encoded], scores: NDArray[np.float64]) -> None:
-    """Load the folder as an RL trainer does, and require the tokens and scores that the run had."""
+    """Load the folder as an RL trainer does, and require the scores that the run had."""
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model, report = AutoModelForSequenceClassification.from_pretrained(folder, output_loading_info=True)
     batch = tokenizer([sample.text for sample in samples], padding=True, add_special_tokens=False, return_tensors="pt")

@@ -29,7 +29,8 @@ def use_onednn(model: torch.nn.Module) -> None:
 class _OneDnnLinear(torch.nn.Module):
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias = linear.weight, linear.bias
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight)  # once, not at every call
+        self.bias = linear.bias
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         output: torch.Tensor = torch.ops.mkldnn._linear_pointwise(states, self.weight, self.bias, "none", [], "")
