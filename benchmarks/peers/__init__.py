@@ -1,0 +1,1 @@
+"""Other annotation tools, installed and started for comparison."""
