@@ -126,6 +126,7 @@ def test_a_template_that_refuses_everything(train, model):
         train(planted(), model=model)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_features_that_are_not_finite_are_never_cached(train, model):
     weights = load_file(model / "model.safetensors")
     save_file(weights | {"norm.weight": weights["norm.weight"] / 0}, model / "model.safetensors", {"format": "pt"})

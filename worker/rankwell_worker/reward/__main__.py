@@ -1,7 +1,9 @@
 """`python -m rankwell_worker.reward OPTIONS.json`: one run, in a process that ends when its standard input does."""
 
+import ctypes
 import gc
 import os
+import platform
 import sys
 import threading
 import warnings
@@ -11,6 +13,9 @@ from rankwell_worker.reward.events import Events, RunError
 
 NICENESS = 10
 QUIET_LIBRARIES = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}
+# NumPy's and SciPy's thread pools spin against each other, which made the fit 30 times slower on a busy machine.
+ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def main() -> None:
@@ -23,7 +28,8 @@ def main() -> None:
     # Events keep the real standard output, and whatever a library prints goes to standard error.
     events = Events(os.fdopen(os.dup(1), "w"))
     os.dup2(2, 1)
-    os.environ.update(QUIET_LIBRARIES)
+    os.environ.update(QUIET_LIBRARIES | ONE_BLAS_THREAD)
+    _keep_freed_memory()
     warnings.simplefilter("ignore")
     events.progress("loading")
 
@@ -39,6 +45,14 @@ def main() -> None:
         events.error(error)
         os._exit(1)
     os._exit(0)  # every file is closed, and unloading torch takes a noticeable part of a retrain
+
+
+def _keep_freed_memory() -> None:
+    """By default each layer's activations go back to the kernel, and faulting them in again takes a tenth of a run."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 512 << 20)
 
 
 def _exit_with_parent() -> None:

@@ -19,7 +19,7 @@ from rankwell_worker.reward.packing import PACKED_ATTENTION, Tokens, last_hidden
 
 BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
 SAVE_SECONDS = 3.0  # the most work that a cancelled run loses, apart from the batch in hand
-PACKING_TOLERANCE = 1e-4  # relative to the features' length
+PACKING_TOLERANCE = 1e-4  # relative to a feature's size
 
 
 class FeatureModel:
@@ -143,12 +143,11 @@ class FeatureSource:
         separate = FeatureModel(self._backbone, self._device, torch.float32, packed=False).features(probes)
         try:
             packed = FeatureModel(self._backbone, self._device, torch.float32, packed=True).features(probes)
-            errors = np.linalg.norm(packed - separate, axis=1)
         except torch.OutOfMemoryError:
             raise
         except Exception:  # an architecture that takes no positions or attention of ours fails in its own way
             return False
-        return bool((errors <= PACKING_TOLERANCE * np.linalg.norm(separate, axis=1)).all())
+        return np.allclose(packed, separate, rtol=PACKING_TOLERANCE, atol=PACKING_TOLERANCE * np.abs(separate).mean())
 
 
 class _Lookup:

@@ -104,7 +104,7 @@ def _train(options: Options, events: Events) -> None:
     if options.live:
         try:
             live_scores = _score_live(options.live, Manifest.of(backbone), held_out_features, prompts, options, events)
-        except (RunError, FileNotFoundError, SafetensorError) as error:
+        except (RunError, FileNotFoundError, json.JSONDecodeError, SafetensorError) as error:
             events.log(f"The live version could not be scored, so there is nothing to compare with: {error}")
 
     events.progress("fitting")
