@@ -13,8 +13,8 @@ from rankwell_worker.reward.events import Events, RunError
 
 NICENESS = 10
 QUIET_LIBRARIES = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}
-# NumPy's and SciPy's thread pools spin against each other, which made the fit 30 times slower on a busy machine.
-ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+# By default idle threads spin, and on a busy machine they take the time of the thread that they are waiting for.
+NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"}
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -28,7 +28,7 @@ def main() -> None:
     # Events keep the real standard output, and whatever a library prints goes to standard error.
     events = Events(os.fdopen(os.dup(1), "w"))
     os.dup2(2, 1)
-    os.environ.update(QUIET_LIBRARIES | ONE_BLAS_THREAD)
+    os.environ.update(QUIET_LIBRARIES | NO_SPINNING)
     _keep_freed_memory()
     warnings.simplefilter("ignore")
     events.progress("loading")
