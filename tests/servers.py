@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+import sqlalchemy as sa
 
 RANKWELL = str(Path(sys.executable).with_name("rankwell"))
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -128,6 +129,12 @@ class Installation:
                 wait_for(lambda: process.poll() is not None or self._is_healthy(), ignoring=OSError)
                 assert process.poll() is None, self.log.read_text()
             yield process
+
+    def sql(self, statement):
+        url = self.environment["RANKWELL_DATABASE_URL"] or f"sqlite:///{self.home}/rankwell.db"
+        with sa.create_engine(url, poolclass=sa.NullPool).begin() as db:
+            result = db.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
 
     def setup_link(self):
         return re.findall(r"http://\S+/welcome/\S+", self.log.read_text())[-1]

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,7 +10,7 @@ from rankwell.accounts import users
 from rankwell.accounts.tables import CredentialKind, credentials
 from rankwell.accounts.users import User
 from rankwell.core import text
-from rankwell.core.columns import digest, now
+from rankwell.core.columns import Record, digest, now
 from rankwell.core.errors import ConflictError
 
 SESSION_LIFE = timedelta(days=14)
@@ -37,7 +36,7 @@ def issue_token(db: sa.Connection, user: User, label: str) -> str:
     return _issue(db, user, "rw_" + secrets.token_urlsafe(32), kind="token", label=text.checked(label, 100))
 
 
-def tokens_of(db: sa.Connection, user: User) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def tokens_of(db: sa.Connection, user: User) -> Sequence[Record]:
     listed = sa.select(credentials.c.id, credentials.c.label, credentials.c.created_at).order_by(credentials.c.id)
     return db.execute(listed.where(credentials.c.user_id == user.id, credentials.c.kind == "token")).all()
 

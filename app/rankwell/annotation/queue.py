@@ -8,12 +8,11 @@ a slot back, are put at or beyond the furthest cursor.
 import random
 from collections import Counter
 from collections.abc import Callable, Collection
-from typing import Any
 
 import sqlalchemy as sa
 
 from rankwell.annotation.tables import leases
-from rankwell.core.columns import constant
+from rankwell.core.columns import Record, constant
 from rankwell.judgments.annotators import Annotator
 from rankwell.judgments.judgments import STANDS
 from rankwell.judgments.tables import annotators, judgments
@@ -49,7 +48,7 @@ _MOVE_CURSOR = annotators.update().where(annotators.c.id == sa.bindparam("annota
 _FILL = items.update().where(items.c.id == sa.bindparam("item")).values(free=items.c.free - sa.bindparam("slots"))
 
 
-def advance(db: sa.Connection, project: Project, annotator: Annotator) -> sa.Row[*tuple[Any, ...]] | None:
+def advance(db: sa.Connection, project: Project, annotator: Annotator) -> Record | None:
     """Move the annotator's cursor to the next item that has a free slot and is new to them, and return that item."""
     item = db.execute(_NEXT, _parameters(project, annotator)).first()
     position = item.position if item else db.scalar(_LAST_POSITION, {"project": project.id}) or 0

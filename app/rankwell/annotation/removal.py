@@ -1,17 +1,14 @@
 """Taking an item out of a project, for now or for good. The caller holds the project's lock."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
 from rankwell.annotation import leases, queue
 from rankwell.annotation.tables import leases as lease_table
+from rankwell.core.columns import Record
 from rankwell.projects.tables import items, prompts, responses
 
-Item = sa.Row[*tuple[Any, ...]]
 
-
-def set_withdrawn(db: sa.Connection, item: Item, withdrawn: bool) -> None:
+def set_withdrawn(db: sa.Connection, item: Record, withdrawn: bool) -> None:
     """A withdrawn item keeps its judgments, and is left out of the queue, of runs and of exports."""
     db.execute(items.update().where(items.c.id == item.id).values(withdrawn=withdrawn))
     if withdrawn:
@@ -20,7 +17,7 @@ def set_withdrawn(db: sa.Connection, item: Item, withdrawn: bool) -> None:
         queue.bring_forward(db, item.project_id, [item.id])
 
 
-def erase(db: sa.Connection, item: Item) -> None:
+def erase(db: sa.Connection, item: Record) -> None:
     """Delete the item, its judgments, and those of its texts that no other item uses."""
     db.execute(items.delete().where(items.c.id == item.id))
     siblings = db.scalars(sa.select(items.c.response_ids).where(items.c.prompt_id == item.prompt_id)).all()
@@ -30,5 +27,5 @@ def erase(db: sa.Connection, item: Item) -> None:
         db.execute(prompts.delete().where(prompts.c.id == item.prompt_id))
 
 
-def dismiss_flags(db: sa.Connection, item: Item) -> None:
+def dismiss_flags(db: sa.Connection, item: Record) -> None:
     db.execute(lease_table.update().where(lease_table.c.item_id == item.id).values(flag=None))

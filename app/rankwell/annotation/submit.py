@@ -1,14 +1,13 @@
 """What an annotator can do with a lease. Each action is safe to repeat, and needs the project's lock."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from rankwell.annotation import leases, queue, verdicts
 from rankwell.annotation.leases import Lease
 from rankwell.core import text
-from rankwell.core.columns import now
+from rankwell.core.columns import Record, now
 from rankwell.core.errors import ConflictError, UserError
 from rankwell.formats.rows import Verdict
 from rankwell.judgments import judgments
@@ -95,7 +94,7 @@ def revise(
         judgments.record(db, [judgment])
 
 
-def standing(db: sa.Connection, lease: Lease) -> sa.Row[*tuple[Any, ...]] | None:
+def standing(db: sa.Connection, lease: Lease) -> Record | None:
     if lease.state != "judged":
         return None
     return db.execute(judgment_table.select().where(judgment_table.c.lease_id == lease.id, STANDS)).one()

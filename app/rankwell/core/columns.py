@@ -21,6 +21,7 @@ metadata = sa.MetaData(
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 MAX_ID = 2**63 - 1
 Json = sa.JSON(none_as_null=True)
+Record = sa.Row[*tuple[Any, ...]]  # a row of any query
 
 
 class Time(sa.TypeDecorator[datetime]):

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rankwell.core.columns import now
+from rankwell.core.columns import Record, now
 from rankwell.core.errors import UserError
 from rankwell.core.tables import job_lines, jobs
 
@@ -86,12 +86,12 @@ def recover(db: sa.Connection) -> None:
             write_log(db, lost.job_id, ["The worker stopped answering, so the run is queued again."])
 
 
-def is_silent(job: sa.Row[*tuple[Any, ...]]) -> bool:
+def is_silent(job: Record) -> bool:
     """Whether a running job has missed so many heartbeats that a page should say so."""
     return bool(job.heartbeat_at < now() - STALE_AFTER / 4)
 
 
-def error_of(job: sa.Row[*tuple[Any, ...]]) -> UserError | None:
+def error_of(job: Record) -> UserError | None:
     return UserError(job.error["message"], **job.error["values"]) if job.error else None
 
 
@@ -101,7 +101,7 @@ def write_log(db: sa.Connection, job_id: int, lines: Sequence[str]) -> None:
         db.execute(job_lines.insert(), [{"job_id": job_id, "text": line.replace("\0", "")} for line in lines])
 
 
-def read_log(db: sa.Connection, job_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def read_log(db: sa.Connection, job_id: int) -> Sequence[Record]:
     return db.execute(job_lines.select().where(job_lines.c.job_id == job_id).order_by(job_lines.c.id)).all()
 
 

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import platformdirs
 
@@ -15,7 +16,8 @@ class Settings:
 
     @classmethod
     def embedded(cls, home: Path) -> "Settings":
-        return cls(home, f"sqlite:///{home / 'rankwell.db'}", f"sqla+sqlite:///{home / 'broker.db'}")
+        folder = f"sqlite:///{quote(str(home))}"
+        return cls(home, f"{folder}/rankwell.db", f"sqla+{folder}/broker.db")
 
     @classmethod
     def from_environment(cls) -> "Settings":

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from rankwell.formats import values
+from rankwell.formats import limits, values
 from rankwell.formats.columns import Columns
 from rankwell.formats.conversations import check_prompt
 from rankwell.formats.drafts import Draft
 from rankwell.formats.jsonl import read_objects
 from rankwell.formats.merging import merge_identical
-from rankwell.formats.rows import Row, RowError, Split
+from rankwell.formats.rows import Row, RowError, Split, Vote
 from rankwell.formats.shapes import own, transcripts, trl
 from rankwell.formats.votes import read_vote
 
@@ -51,8 +51,27 @@ def _row(record: dict[str, Any]) -> Row:
         row.gold = values.flag("gold", fields.pop("gold", None))
         if "split" in fields:
             row.split = values.choice("split", fields.pop("split"), _SPLITS)
+        if row.vote and row.vote.annotator and "earlier" in fields:
+            row.earlier = _earlier_votes(draft, fields.pop("earlier"))
         row.metadata = columns.metadata()
     return row
+
+
+def _earlier_votes(draft: Draft, value: object) -> list[Vote]:
+    entries = values.items("earlier", value)
+    if len(entries) > limits.EARLIER_VOTES:
+        raise RowError("earlier has more than %(limit)s entries. Drop the oldest.", limit=limits.EARLIER_VOTES)
+    votes = []
+    for entry in entries:
+        fields = Columns(entry).fields if isinstance(entry, dict) else {}
+        choice = Draft(draft.prompt, draft.responses)
+        own.read_choice(choice, fields)
+        _, vote = merge_identical(draft.responses, read_vote(choice, fields))
+        if vote is None or "superseded_at" not in fields:
+            raise RowError("Each entry of earlier must be an object with a verdict and superseded_at.")
+        vote.superseded_at = values.moment("superseded_at", fields["superseded_at"])
+        votes.append(vote)
+    return votes
 
 
 def _draft(columns: Columns) -> Draft:

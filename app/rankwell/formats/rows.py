@@ -59,6 +59,8 @@ class Vote:
     created_at: datetime | None = None  # in UTC
     seconds: float | None = None
     surplus: bool = False
+    guidelines_version: int | None = None
+    superseded_at: datetime | None = None  # only on an earlier vote
 
 
 @dataclass(slots=True)
@@ -73,3 +75,4 @@ class Row:
     group: str | None = None
     split: Split | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    earlier: list[Vote] = field(default_factory=list)  # the verdicts that the annotator took back, oldest first

@@ -71,6 +71,13 @@ def index(field: str, value: object, count: int) -> int:
     return int(result)
 
 
+def ordinal(field: str, value: object) -> int:
+    result = number(field, value)
+    if not (result.is_integer() and 1 <= result < 2**31):
+        raise RowError("%(field)s must be a whole number from 1, not %(value)s.", field=field, value=excerpt(value))
+    return int(result)
+
+
 def items(field: str, value: object) -> list[Any]:
     if not isinstance(value, list):
         raise RowError("%(field)s must be a list in brackets, not %(value)s.", field=field, value=excerpt(value))

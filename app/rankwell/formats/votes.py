@@ -57,6 +57,8 @@ def _read_details(vote: Vote, fields: dict[str, Any], order: Sequence[int], coun
         vote.seconds = values.number("seconds", fields.pop("seconds"))
         if vote.seconds < 0:
             raise RowError("seconds is negative. Give the time that the judgment took, or leave it out.")
+    if "guidelines_version" in fields:
+        vote.guidelines_version = values.ordinal("guidelines_version", fields.pop("guidelines_version"))
     vote.annotator = values.name("annotator", fields.pop("annotator", None))
     vote.surplus = values.flag("surplus", fields.pop("surplus", None))
 

@@ -17,12 +17,12 @@ def own_line(row: Row) -> bytes:
         "prompt": row.prompt,
         "responses": [_response(response) for response in row.responses] or None,
         **(_vote_fields(row.vote, len(row.responses)) if row.vote else {}),
+        "earlier": [_present(_vote_fields(vote, len(row.responses))) for vote in row.earlier] or None,
         "gold": row.gold or None,
         "group": row.group,
         "metadata": row.metadata or None,
     }
-    recorded = {field: value for field, value in fields.items() if value is not None}
-    return orjson.dumps(recorded | {"split": row.split}, option=_OPTIONS)
+    return orjson.dumps(_present(fields) | {"split": row.split}, option=_OPTIONS)
 
 
 def trl_line(
@@ -38,6 +38,10 @@ def trl_line(
         "strength": strength or "",  # never null: `datasets` takes each column's type from the first rows
     }
     return orjson.dumps(fields, option=_OPTIONS)
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {field: value for field, value in fields.items() if value is not None}
 
 
 def _response(response: Response) -> str | dict[str, Any]:
@@ -63,6 +67,8 @@ def _vote_fields(vote: Vote, count: int) -> dict[str, Any]:
         "created_at": vote.created_at,
         "seconds": vote.seconds,
         "surplus": vote.surplus or None,
+        "guidelines_version": vote.guidelines_version,
+        "superseded_at": vote.superseded_at,
     }
 
 

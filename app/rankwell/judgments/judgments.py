@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rankwell.core.columns import digest, now
+from rankwell.core.columns import Record, digest, now
 from rankwell.formats.rows import Verdict
 from rankwell.judgments.comparisons import comparisons
 from rankwell.judgments.tables import Origin, judgments, preferences
@@ -82,7 +82,7 @@ def supersede(db: sa.Connection, judgment_id: int) -> None:
     db.execute(preferences.delete().where(preferences.c.judgment_id == judgment_id))
 
 
-def verdict_of(row: sa.Row[*tuple[Any, ...]]) -> Verdict:
+def verdict_of(row: Record) -> Verdict:
     return Verdict(*(getattr(row, name) for name in _VERDICT_FIELDS))
 
 

@@ -1,11 +1,11 @@
 """What a project asks of its annotators. Every edit is a new version, and judgments name the one in force."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
 from rankwell.core import text
+from rankwell.core.columns import Record
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import guidelines
@@ -26,5 +26,5 @@ def publish(db: sa.Connection, project: Project, markdown: str, author: str) -> 
         projects.update(db, project, guidelines_version=version)
 
 
-def versions(db: sa.Connection, project: Project) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def versions(db: sa.Connection, project: Project) -> Sequence[Record]:
     return db.execute(guidelines.select().filter_by(project_id=project.id).order_by(guidelines.c.version.desc())).all()

@@ -1,13 +1,13 @@
 """A project's items with their judgments, for reviewers and managers."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 
 from rankwell.accounts.tables import users
 from rankwell.annotation.tables import leases
-from rankwell.core.columns import constant
+from rankwell.core.columns import Record, constant
 from rankwell.core.errors import NotFoundError
 from rankwell.judgments.judgments import STANDS
 from rankwell.judgments.tables import annotators, judgments
@@ -15,7 +15,7 @@ from rankwell.projects.projects import Project
 from rankwell.projects.tables import items, members, prompts, responses
 
 Show = Literal["all", "waiting", "judged", "flagged", "skipped", "withdrawn"]
-Rows = Sequence[sa.Row[*tuple[Any, ...]]]
+Rows = Sequence[Record]
 
 PAGE_SIZE = 50
 
@@ -39,7 +39,7 @@ def count(db: sa.Connection, project: Project, show: Show) -> int:
     return db.execute(matching).scalar_one()
 
 
-def item(db: sa.Connection, project: Project, item_id: int) -> sa.Row[*tuple[Any, ...]]:
+def item(db: sa.Connection, project: Project, item_id: int) -> Record:
     row = db.execute(_ITEMS.where(items.c.project_id == project.id, items.c.id == item_id)).first()
     if row is None:
         raise NotFoundError("This project has no such item.")

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from rankwell.annotation import queue
 from rankwell.annotation.tables import leases
-from rankwell.core.columns import constant
+from rankwell.core.columns import Record, constant
 from rankwell.judgments import annotators
 from rankwell.judgments.annotators import Annotator
 from rankwell.judgments.judgments import STANDS
@@ -40,7 +39,7 @@ def tally(db: sa.Connection, project: Project, name: str) -> Tally:
     return Tally(count("judged"), min(left, COUNT_LEFT_UP_TO), left <= COUNT_LEFT_UP_TO)
 
 
-def history(db: sa.Connection, annotator: Annotator, before: int | None) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def history(db: sa.Connection, annotator: Annotator, before: int | None) -> Sequence[Record]:
     """A page of their standing judgments, newest lease first, and one row more if there is another page."""
     page = (
         sa.select(judgments, prompts.c.messages)
@@ -52,6 +51,6 @@ def history(db: sa.Connection, annotator: Annotator, before: int | None) -> Sequ
     return db.execute(page.where(leases.c.id < before) if before else page).all()
 
 
-def verdicts_on(db: sa.Connection, lease_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def verdicts_on(db: sa.Connection, lease_id: int) -> Sequence[Record]:
     """Every verdict that was given on a lease, newest first."""
     return db.execute(judgments.select().where(judgments.c.lease_id == lease_id).order_by(judgments.c.id.desc())).all()

@@ -21,13 +21,16 @@ def train(
     deployment: Deployment, project: Project, model: str | None, method: Method, watch: Callable[[Event], None]
 ) -> Version:
     """Train after any active run. One that is only queued is done here first, since there may be no worker to do it."""
+    awaited = None
     while True:
         with deployment.db.write() as db:
             jobs.recover(db)
             run_id, is_ours = runs.start(db, project.id, "command", model=model, method=method)
             claim = jobs.claim(db, run_id)
         if claim is None:
-            watch({"event": "progress", "stage": "waiting", "done": None, "total": None})
+            if awaited != run_id:
+                watch({"event": "log", "message": "Waiting for the project's active run to end."})
+            awaited = run_id
             time.sleep(_POLL_SECONDS)
             continue
         if not is_ours:

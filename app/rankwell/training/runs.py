@@ -1,11 +1,12 @@
 """Asking for a run, and looking runs up."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 
 from rankwell.core import jobs
+from rankwell.core.columns import Record
 from rankwell.core.errors import ConflictError, NotFoundError
 from rankwell.core.tables import jobs as job_table
 from rankwell.judgments.tables import judgments, preferences
@@ -15,7 +16,6 @@ from rankwell.projects.tables import items, prompts
 
 Method = Literal["auto", "head"]
 Trigger = Literal["click", "command", "schedule", "sample"]
-Run = sa.Row[*tuple[Any, ...]]
 
 _RUNS = job_table.select().where(job_table.c.kind == "run").order_by(job_table.c.id.desc())
 
@@ -54,15 +54,15 @@ def require_training_data(db: sa.Connection, project: Project) -> None:
     raise ConflictError("Nothing to train on: no judgment prefers one response yet. Judge or import some items first.")
 
 
-def active(db: sa.Connection, project_id: int) -> Run | None:
+def active(db: sa.Connection, project_id: int) -> Record | None:
     return db.execute(_RUNS.filter_by(project_id=project_id).where(job_table.c.state.in_(jobs.ACTIVE))).first()
 
 
-def recent(db: sa.Connection, project_id: int, limit: int) -> Sequence[Run]:
+def recent(db: sa.Connection, project_id: int, limit: int) -> Sequence[Record]:
     return db.execute(_RUNS.filter_by(project_id=project_id).limit(limit)).all()
 
 
-def get(db: sa.Connection, project_id: int, run_id: int) -> Run:
+def get(db: sa.Connection, project_id: int, run_id: int) -> Record:
     run = db.execute(_RUNS.filter_by(project_id=project_id, id=run_id)).first()
     if run is None:
         raise NotFoundError("This project has no such run.")

@@ -1,10 +1,12 @@
 """Exporting a project's judgments, a batch at a time, so that a slow download holds no connection and little memory."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 import sqlalchemy as sa
 
+from rankwell.core.columns import Record
 from rankwell.core.database import Database
 from rankwell.formats.rows import Labeller, Response, Row, Split, Vote
 from rankwell.formats.writing import own_line, trl_line
@@ -53,45 +55,67 @@ def export(database: Database, project: Project, form: Format, split: Split | No
             wanted = (response_id for row in rows for response_id in row.response_ids)
             texts = responses_by_id(db, wanted, with_sources=form == "judgments")
             if form == "judgments":
-                lines = [own_line(_as_row(row, texts)) for row in rows]
+                earlier = _taken_back(db, rows)
+                lines = [own_line(_as_row(row, earlier[row.id], texts)) for row in rows]
             else:
                 lines = list(_trl_lines(db, {row.id: row for row in rows}, texts))
         yield b"".join(lines)
         after = rows[-1].id
 
 
-def _trl_lines(
-    db: sa.Connection, rows: Mapping[int, sa.Row[*tuple[Any, ...]]], texts: Mapping[int, Response]
-) -> Iterator[bytes]:
+def _trl_lines(db: sa.Connection, rows: Mapping[int, Record], texts: Mapping[int, Response]) -> Iterator[bytes]:
     derived = preferences.select().where(preferences.c.judgment_id.in_(rows)).order_by(*preferences.c)
     for judgment_id, chosen, rejected in db.execute(derived):
         row = rows[judgment_id]
         yield trl_line(row.messages, texts[chosen].text, texts[rejected].text, row.split, row.strength, _labeller(row))
 
 
-def _as_row(row: sa.Row[*tuple[Any, ...]], texts: Mapping[int, Response]) -> Row:
+def _taken_back(db: sa.Connection, rows: Sequence[Record]) -> dict[int, list[Record]]:
+    """By a standing judgment's id, the ones that its annotator gave on the item before it and took back."""
+    revised = sa.select(judgment_table.c.item_id).where(
+        judgment_table.c.item_id.in_({row.item_id for row in rows}), ~judgments.STANDS
+    )
+    history = judgment_table.select().where(judgment_table.c.item_id.in_(revised)).order_by(judgment_table.c.id)
+    waiting: dict[tuple[int, int], list[Record]] = defaultdict(list)
+    earlier: dict[int, list[Record]] = defaultdict(list)
+    for row in db.execute(history):
+        if row.superseded_at:
+            waiting[row.item_id, row.annotator_id].append(row)
+        else:
+            earlier[row.id] = waiting.pop((row.item_id, row.annotator_id), [])
+    return earlier
+
+
+def _as_row(row: Record, earlier: Sequence[Record], texts: Mapping[int, Response]) -> Row:
     # Where the order shown is unknown, `shown` holds every response, in the order of the imported row.
     listed = row.response_ids if row.order_known else row.shown
-    vote = Vote(
-        judgments.verdict_of(row),
-        shown=[listed.index(response_id) for response_id in row.shown] if row.order_known else None,
-        annotator=row.annotator,
-        origin=_labeller(row),
-        created_at=row.created_at,
-        seconds=row.seconds,
-        surplus=row.surplus,
-    )
+
+    def vote(stored: Record) -> Vote:
+        in_row_order = not stored.order_known and stored.shown == listed
+        return Vote(
+            judgments.verdict_of(stored),
+            shown=None if in_row_order else [listed.index(response_id) for response_id in stored.shown],
+            annotator=row.annotator,
+            origin=_labeller(stored),
+            created_at=stored.created_at,
+            seconds=stored.seconds,
+            surplus=stored.surplus,
+            guidelines_version=stored.guidelines_version,
+            superseded_at=stored.superseded_at,
+        )
+
     return Row(
         row.messages,
         [texts[response_id] for response_id in listed],
-        vote,
+        vote(row),
         id=row.external_id,
         gold=row.gold,
         group=row.group_name,
         split=row.split,
         metadata=(row.item_metadata or {}) if row.metadata is None else row.metadata,
+        earlier=[vote(stored) for stored in earlier],
     )
 
 
-def _labeller(row: sa.Row[*tuple[Any, ...]]) -> Labeller:
+def _labeller(row: Record) -> Labeller:
     return "model" if row.origin == "model" else "human"

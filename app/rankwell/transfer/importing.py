@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import sqlalchemy as sa
 
 from rankwell.annotation import queue
-from rankwell.core.columns import now
+from rankwell.core.columns import Record, now
 from rankwell.core.database import Database
 from rankwell.core.errors import NotFoundError, UserError
 from rankwell.formats.reading import read_rows
@@ -96,11 +96,11 @@ def import_file(
     return outcome
 
 
-def recent(db: sa.Connection, project: Project) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def recent(db: sa.Connection, project: Project) -> Sequence[Record]:
     return db.execute(imports.select().filter_by(project_id=project.id).order_by(imports.c.id.desc()).limit(20)).all()
 
 
-def stored(db: sa.Connection, project: Project, import_id: int) -> sa.Row[*tuple[Any, ...]]:
+def stored(db: sa.Connection, project: Project, import_id: int) -> Record:
     row = db.execute(imports.select().filter_by(project_id=project.id, id=import_id)).first()
     if row is None:
         raise NotFoundError("This project has no such import.")

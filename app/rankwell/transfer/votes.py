@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from rankwell.annotation import queue
 from rankwell.core.columns import digest, now
+from rankwell.formats.rows import Vote
 from rankwell.judgments import annotators, judgments
 from rankwell.judgments.judgments import Judgment
 from rankwell.judgments.tables import judgments as judgment_table
@@ -38,33 +41,41 @@ def store(
         vote = entry.row.vote
         if vote is None or entry.item_id is None:
             continue
-        shown = entry.response_ids if vote.shown is None else [entry.response_ids[place] for place in vote.shown]
-        # With no name to tell them apart, a person's vote and a model's are still two votes.
-        identity = judgments.vote_digest(vote.annotator or [vote.origin == "model"], shown, vote.verdict)
+        annotator_id = named[vote.annotator].id if vote.annotator else None
+        unstored = partial(_judgment, project.id, import_id, entry, entry.item_id, annotator_id, moment)
+        judgment = unstored(vote)
         if vote.annotator is None:
-            alike = identity + entry.item_id.to_bytes(8)
+            alike = judgment.digest + entry.item_id.to_bytes(8)
             occurrences[alike] += 1
-            identity = digest([identity.hex(), occurrences[alike]])
-        if (entry.item_id, identity) in known:
-            continue
-        known.add((entry.item_id, identity))
-        is_new[index] = True
-        new.append(
-            Judgment(
-                project_id=project.id,
-                item_id=entry.item_id,
-                annotator_id=named[vote.annotator].id if vote.annotator else None,
-                origin="model" if vote.origin == "model" else "imported",
-                shown=shown,
-                order_known=vote.shown is not None,
-                verdict=vote.verdict,
-                digest=identity,
-                import_id=import_id,
-                seconds=vote.seconds,
-                surplus=vote.surplus,
-                metadata=None if entry.row.metadata == (entry.item_metadata or {}) else entry.row.metadata,
-                created_at=vote.created_at or moment,
-            )
-        )
-    queue.fill_slots(db, [judgment.item_id for judgment in new])
+            judgment.digest = digest([judgment.digest.hex(), occurrences[alike]])
+        if (entry.item_id, judgment.digest) not in known:
+            known.add((entry.item_id, judgment.digest))
+            is_new[index] = True
+            new += [*map(unstored, entry.row.earlier), judgment]
+    queue.fill_slots(db, [judgment.item_id for judgment in new if judgment.superseded_at is None])
     return Stored(is_new, judgments.record(db, new))
+
+
+def _judgment(
+    project_id: int, import_id: int, entry: Entry, item_id: int, annotator_id: int | None, moment: datetime, vote: Vote
+) -> Judgment:
+    shown = entry.response_ids if vote.shown is None else [entry.response_ids[place] for place in vote.shown]
+    # With no name to tell them apart, a person's vote and a model's are still two votes.
+    voter = vote.annotator or [vote.origin == "model"]
+    return Judgment(
+        project_id=project_id,
+        item_id=item_id,
+        annotator_id=annotator_id,
+        origin="model" if vote.origin == "model" else "imported",
+        shown=shown,
+        order_known=vote.shown is not None,
+        verdict=vote.verdict,
+        digest=judgments.vote_digest(voter, shown, vote.verdict),
+        import_id=import_id,
+        seconds=vote.seconds,
+        guidelines_version=vote.guidelines_version,
+        surplus=vote.surplus,
+        metadata=None if entry.row.metadata == (entry.item_metadata or {}) else entry.row.metadata,
+        created_at=vote.created_at or moment,
+        superseded_at=vote.superseded_at,
+    )

@@ -28,7 +28,8 @@ MAX_BODY = 2**20
 
 class _Protected(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
-        return Protection(super().build_middleware_stack())  # outermost, so that it covers the reply to a crash too
+        # Outermost, so that it covers the reply to a crash too.
+        return Protection(failures.explaining_size_limits(super().build_middleware_stack()))
 
 
 def create_app(deployment: Deployment) -> FastAPI:

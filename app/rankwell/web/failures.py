@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rankwell.core.errors import ConflictError, ForbiddenError, NotFoundError, TooOftenError, UserError
 from rankwell.web.access import NotSignedInError, is_api
@@ -25,6 +26,26 @@ def install(app: FastAPI) -> None:
     app.exception_handler(HTTPException)(_http_error)
     app.exception_handler(sa.exc.OperationalError)(_database_error)
     app.exception_handler(Exception)(_crash)
+
+
+def explaining_size_limits(app: ASGIApp) -> ASGIApp:
+    """Starlette answers an oversized body by itself, in three words that name no limit. This replaces its answer."""
+
+    async def explained(scope: Scope, receive: Receive, send: Send) -> None:
+        too_large = False
+
+        async def send_unless_too_large(message: Message) -> None:
+            nonlocal too_large
+            too_large = too_large or message.get("status") == 413
+            if not too_large:
+                await send(message)
+
+        await app(scope, receive, send_unless_too_large)
+        if too_large:
+            error = UserError("That is too large to send. Uploads may be up to 1 GB, and other requests up to 1 MB.")
+            await _reply(Request(scope), 413, error)(scope, receive, send)
+
+    return explained
 
 
 async def _user_error(request: Request, error: UserError) -> Response:
@@ -46,8 +67,6 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
 async def _http_error(request: Request, error: HTTPException) -> Response:
     if error.status_code == 404:
         problem = UserError("There is nothing at this address.")
-    elif error.status_code == 413:
-        problem = UserError("That is too large to send. Uploads may be up to 1 GB, and other requests up to 1 MB.")
     else:
         problem = UserError("The request was refused: %(reason)s.", reason=error.detail)
     response = _reply(request, error.status_code, problem)

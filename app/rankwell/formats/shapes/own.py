@@ -1,5 +1,7 @@
 """Rankwell's own rows: a prompt, perhaps its responses, perhaps their ranks or the best of them."""
 
+from typing import Any
+
 from rankwell.formats import limits, values
 from rankwell.formats.columns import Columns, lower_keys
 from rankwell.formats.conversations import read_messages
@@ -30,14 +32,8 @@ def read(columns: Columns) -> Draft:
     if len(entries) > limits.RESPONSES:
         raise RowError("responses has more than %(limit)s entries. Split the row.", limit=limits.RESPONSES)
     draft = Draft(prompt, [_response(entry) for entry in entries])
-    if "ranks" in fields and "best" in fields:
-        raise RowError("This row has both ranks and best. Keep one.")
-    if not entries and ("ranks" in fields or "best" in fields):
-        raise RowError("This row has a verdict but no responses. List them in responses.")
-    if "ranks" in fields:
-        draft.ranks = _ranks(fields.pop("ranks"), len(entries))
-    elif "best" in fields:
-        draft.best = values.index("best", fields.pop("best"), len(entries))
+    if "ranks" in fields or "best" in fields:
+        read_choice(draft, fields)
     elif column := columns.other_with_word(_VERDICT_WORDS):
         raise RowError(
             "%(column)s looks like a verdict, and which response it favours is never guessed. Give ranks (1 is best)"
@@ -45,6 +41,17 @@ def read(columns: Columns) -> Draft:
             column=column,
         )
     return draft
+
+
+def read_choice(draft: Draft, fields: dict[str, Any]) -> None:
+    if "ranks" in fields and "best" in fields:
+        raise RowError("This row has both ranks and best. Keep one.")
+    if not draft.responses:
+        raise RowError("This row has a verdict but no responses. List them in responses.")
+    if "ranks" in fields:
+        draft.ranks = _ranks(fields.pop("ranks"), len(draft.responses))
+    elif "best" in fields:
+        draft.best = values.index("best", fields.pop("best"), len(draft.responses))
 
 
 def _response(entry: object) -> Response:

@@ -1,4 +1,4 @@
-"""Draft the migration that brings the schema to the present tables: `python migrations/draft.py 0002 "Add x."`"""
+"""Drafts the migration to the present tables: `python -m tools.draft_migration 0002 "Add the table of x."`"""
 
 import sys
 

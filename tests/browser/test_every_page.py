@@ -1,0 +1,85 @@
+"""Every page, full of data: accessible, and inside a phone's width."""
+
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from rankwell.accounts import links
+from rankwell.core import jobs
+from rankwell.core.errors import UserError
+from rankwell.training import foreground, runs
+from tests.world import jsonl, planted
+
+RICH = "# Head\n\n```python\nprint('a', 1)  # b\n```\n\n|a|b|\n|-|-|\n|1|2|\n\n- [c](https://a.example) $x^2$\n\n"
+
+
+def furnish(world, tiny_model):
+    """Returns the path of each page."""
+    world.load(jsonl(planted(200, origin="model")) + b"oops\n")
+    world.load([{"prompt": f"Q{n}", "responses": [RICH + word for word in "abc"[: 2 + n % 2]]} for n in range(4)])
+    admin, project = world["admin"], world.project()
+    admin.post("/projects/p/settings/guidelines", data={"markdown": RICH})
+    world.configure(ask_strength=True, ask_ratings=True)
+    admin.judge(lease := admin.lease(), best=0, note="Why", strength="much")
+    world["ann"].skip(world["ann"].lease(), flag="Why")
+    foreground.train(world.deployment, project, str(tiny_model), "auto", lambda event: None)
+    with world.db.write() as db:
+        jobs.fail(db, jobs.claim(db, runs.start(db, project.id, "click")[0]), UserError("The run was cancelled."))
+        runs.start(db, project.id, "schedule")
+        invitation = links.create(db, "invitation", {"role": "annotator"}, project_id=project.id)
+        reset = links.create(db, "reset", user_id=world["ann"].user.id)
+    ((flagged,),) = world.sql("SELECT item_id FROM leases WHERE flag IS NOT NULL")
+    of_project = ["", "/annotate", "/history", f"/history/{lease['lease']}", "/items", "/items/1", f"/items/{flagged}"]
+    of_project += ["/data", "/imports/1", "/team", "/settings", "/settings/delete", "/runs/1", "/runs/2", "/runs/3"]
+    return ["/", "/sign-in", "/account", "/people", "/import", "/nowhere", invitation, reset] + [
+        f"/projects/p{path}" for path in of_project
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "browser",
+    [{"color_scheme": "light"}, {"color_scheme": "dark", "locale": "zh-CN", "viewport": {"width": 375, "height": 700}}],
+    ids=["desk", "dark-chinese-phone"],
+)
+def test_no_page_breaks_an_axe_rule_or_overflows(world, site, tiny_model, browser):
+    page, broken = site.open("admin", "/", **browser), {}
+
+    def check(name):
+        page.wait_for_timeout(300)
+        results = Axe().run(page).response["violations"]
+        problems = [(rule["id"], rule["nodes"][0]["html"][:120]) for rule in results]
+        if page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]:
+            problems.append("wider than the window")
+        if problems:
+            broken[name] = problems
+
+    check("the empty first page")
+    for path in furnish(world, tiny_model):
+        page.goto(path)
+        if re.search(r"annotate|history/", path):
+            page.wait_for_selector(".item .katex")
+            page.wait_for_timeout(300)
+            page.keyboard.press("2")
+            check(f"{path}, ranking")
+            page.keyboard.press("?")
+        check(path)
+    assert not broken
+
+
+def test_forms_answer_in_place_and_keep_what_was_typed(world, site):
+    page = site.open("admin", "/import")
+    page.get_by_label("Project name").fill("a/b")
+    page.get_by_label("File").set_input_files(
+        {"name": "rows.jsonl", "mimeType": "text/plain", "buffer": jsonl(planted(2))}
+    )
+    page.get_by_role("button", name="Import").click()
+    page.get_by_text("cannot be a name").wait_for()
+    page.get_by_label("Project name").fill("p")
+    page.get_by_role("button", name="Import").click()
+    page.get_by_role("link", name="Team").click()
+    page.get_by_role("button", name="Create invitation link").click()
+    page.get_by_role("button", name="Revoke").wait_for()
+    assert re.fullmatch(rf"http://rankwell.test:{site.port}/welcome/[\w-]+", page.get_by_label("Link").input_value())
+    assert world.count("judgments") == 2

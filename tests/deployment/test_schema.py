@@ -1,0 +1,45 @@
+import pytest
+from alembic import command
+
+from rankwell.core import schema
+from rankwell.core.deployment import Deployment
+from rankwell.core.errors import UserError
+from rankwell.core.settings import Settings
+from tests.world import planted
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(world):
+    with world.db.read() as db:
+        command.check(schema.alembic_config(db))  # raises where they differ
+
+
+def test_a_database_from_a_newer_release_is_refused(world):
+    world.sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(UserError, match="newer Rankwell"):
+        Deployment.open(world.deployment.settings)
+
+
+def test_a_shared_database_is_not_migrated_behind_the_operators_back(empty_postgres, tmp_path):
+    with pytest.raises(UserError, match="rankwell migrate"):
+        Deployment.open(Settings(tmp_path, empty_postgres, ""))
+
+
+def test_the_embedded_database_is_durable_private_and_checks_its_keys(tmp_path):
+    deployment = Deployment.open(Settings.embedded(tmp_path / "odd ?#% name"))
+    with deployment.db.read() as db:
+        pragmas = [
+            db.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous", "foreign_keys")
+        ]
+    assert pragmas == ["wal", 2, 1] and deployment.home.stat().st_mode & 0o077 == 0
+    assert (deployment.home / "rankwell.db").exists()
+
+
+def test_a_failed_transaction_leaves_nothing_and_a_snapshot_stands_still(world):
+    world.load(planted(1))
+    with pytest.raises(ZeroDivisionError), world.db.write() as db:
+        db.exec_driver_sql("DELETE FROM judgments")
+        raise ZeroDivisionError
+    with world.db.snapshot() as db:
+        assert db.exec_driver_sql("SELECT count(*) FROM judgments").scalar() == 1
+        world.load(planted(3))
+        assert db.exec_driver_sql("SELECT count(*) FROM judgments").scalar() == 1

@@ -1,0 +1,63 @@
+import json
+import math
+
+import pytest
+
+from rankwell.registry import evaluation
+from rankwell.registry.evaluation import Pair
+from rankwell.training import snapshot
+from tests.world import planted
+
+
+def freeze(world, tmp_path):
+    with world.db.snapshot() as db:
+        frozen = snapshot.write(db, world.project().id, tmp_path / "snapshot.jsonl")
+    return frozen, [json.loads(line) for line in (tmp_path / "snapshot.jsonl").read_text().splitlines()]
+
+
+def test_a_pair_counts_once_by_its_vote_share():
+    pairs = [Pair(1, 1, 2, 3, 1, -5), Pair(2, 3, 4, 0, 1, 0)]
+    figures = evaluation.test_figures(pairs, {1: 1.0, 2: 0.0, 3: 0.0, 4: 2.0}, model_labelled=False)
+    assert (figures["accuracy"], figures["length_baseline"], figures["pairs"]) == (0.875, 0.375, 2)
+
+
+def test_a_constant_model_scores_half_and_does_not_go_live():
+    figures = evaluation.validation_figures([Pair(1, 1, 2, 1, 0, 0)], {1: 0.3, 2: 0.3}, None)
+    assert (figures["accuracy"], figures["loss"]) == (0.5, pytest.approx(math.log(2)))
+    assert evaluation.decide(figures) == "no_better_than_chance"
+
+
+@pytest.mark.parametrize(
+    ("live_loss", "decision"), [(None, "first"), (0.6, "no_worse"), (0.5, "no_worse"), (0.49, "worse")]
+)
+def test_a_version_goes_live_when_its_validation_loss_is_no_worse(live_loss, decision):
+    assert evaluation.decide({"loss": 0.5, "live_loss": live_loss}) == decision
+
+
+def test_the_snapshot_holds_each_prompt_once_with_its_votes_and_ties(world, tmp_path):
+    world.load(
+        [
+            {"prompt": "Q", "responses": ["a", "b", "c"], "ranks": [1, 2, 2]},
+            {"prompt": "Q", "responses": ["b", "a"], "best": 0},
+            {"prompt": "Bad", "responses": ["a", "b"], "all_bad": True},
+        ]
+    )
+    frozen, (line,) = freeze(world, tmp_path)
+    assert [response["text"] for response in line["responses"]] == ["a", "b", "c"]
+    assert sorted(line["pairs"]) == [[0, 1, 1, 1, 0], [0, 2, 1, 0, 0], [1, 2, 0, 0, 1]]
+    assert (frozen.total, frozen.ties) == (3, 1)
+
+
+@pytest.mark.parametrize(("human", "rests_on_models"), [(10, True), (25, False)])
+def test_model_labels_leave_the_headline_once_people_gave_enough_and_all_is_accounted_for(
+    world, tmp_path, human, rests_on_models
+):
+    world.load(planted(40, origin="model") + planted(human), split="test")
+    world.load(planted(30, start=100))
+    world["mia"].post("/projects/p/items/1/withdrawn", data={"withdrawn": True})
+    frozen, lines = freeze(world, tmp_path)
+    frozen.settle([[response["id"] for response in reversed(lines[0]["responses"])]])
+    account = frozen.account()
+    assert frozen.test_is_model_labelled == rests_on_models == ("model_labelled_test" not in account["left_out"])
+    assert account["left_out"]["withdrawn"] == account["left_out"]["identical"] == 2
+    assert account["total"] == 70 + human == sum(account["used"].values()) + sum(account["left_out"].values())

@@ -1,0 +1,128 @@
+"""Whole runs, with a tiny transformer in a real child process."""
+
+import json
+import random
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from rankwell.core import jobs
+from rankwell.core.errors import UserError
+from rankwell.training import foreground, runner, runs, schedule
+from tests.needs import only_sqlite
+from tests.plain_transformers import accuracy_of
+from tests.servers import wait_for
+from tests.world import planted
+
+
+def train(world, model):
+    return foreground.train(world.deployment, world.project(), str(model), "auto", lambda event: None)
+
+
+def trainers():
+    return [child for child in psutil.Process().children(recursive=True) if "rankwell_worker.reward" in child.cmdline()]
+
+
+def test_each_run_gives_a_version_and_only_a_good_one_goes_live(world, tiny_model):
+    world.load(planted(200))
+    first = train(world, tiny_model)
+    assert (first.number, first.live, first.test["accuracy"] > 0.9) == (1, True, True)
+
+    world.configure(imported_at=None)
+    world.sql("UPDATE jobs SET created_at = '2000-01-01 00:00:00'")
+    schedule.tick(world.deployment)
+    assert world.count("jobs") == 1, "a tick with no new data trains nothing"
+
+    trained_on = {row["prompt"][0]["content"] for row in world.export("trl", split="train")}
+    flipped = [
+        row | {"chosen": row["rejected"], "rejected": row["chosen"]}
+        for row in planted(200)
+        if row["prompt"] in trained_on
+    ]
+    world.load(flipped * 3)
+    second = train(world, tiny_model)
+    assert (second.number, second.live, second.recipe["encoded"]) == (2, False, 0)
+    assert second.validation["live_loss"] == pytest.approx(first.validation["loss"], abs=1e-4)
+    page = world["rev"].get("/projects/p").text
+    assert "Version 1, trained" in page and ">v2</text>" in page
+    assert "did not go live" in world["rev"].get("/projects/p/runs/2").text
+
+
+@only_sqlite
+def test_the_commands_train_report_and_export_a_folder_with_the_same_accuracy(world, tiny_model, tmp_path):
+    chance = random.Random(0)
+    noisy = [
+        row | {"chosen": row["rejected"], "rejected": row["chosen"]} if chance.random() < 0.25 else row
+        for row in planted(250)
+    ]
+    world.load(noisy)
+    rankwell = world.installation()
+    trained = json.loads(rankwell.run("train", "p", "--model", tiny_model, "--json").stdout)
+    assert trained == json.loads(rankwell.run("report", "p", "--json").stdout)
+    assert trained["test"]["low"] < trained["test"]["accuracy"] < trained["test"]["high"] < 1
+    assert f"Test accuracy {trained['test']['accuracy']:.1%}" in rankwell.run("report", "p").stdout
+    rankwell.run("model", "export", "p", tmp_path / "model")
+    assert accuracy_of(tmp_path / "model", world.export("trl", split="test")) == pytest.approx(
+        trained["test"]["accuracy"]
+    )
+    assert "not an empty folder" in rankwell.run("model", "export", "p", tmp_path / "model", check=False).stderr
+
+
+@only_sqlite
+def test_with_little_data_the_page_says_how_much_is_missing(world, tiny_model):
+    world.load(planted(3), split="train")
+    world.load(planted(2, start=10), split="test")
+    train(world, tiny_model)
+    page = world["mia"].get("/projects/p").text
+    assert "needs 18 more judged test prompts" in page and 'id="accuracy"' not in page
+
+
+@only_sqlite
+def test_a_failed_run_says_why_and_leaves_nothing(world, tmp_path):
+    world.load(planted(10))
+    with pytest.raises(UserError) as failure:
+        train(world, tmp_path)
+    assert str(tmp_path) in str(failure.value) and str(tmp_path) in world["mia"].get("/projects/p/runs/1").text
+    assert world.count("versions") == 0 and not any((world.deployment.home / "runs").iterdir())
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("how", "state"), [("cancel", "cancelled"), ("stop the worker", "queued"), ("kill", "failed"), ("delete", None)]
+)
+def test_an_interrupted_run_ends_its_trainer_and_makes_no_version(world, tiny_model, how, state):
+    world.load(planted(10))
+    mia, stopping = world["mia"], threading.Event()
+    with world.db.write() as db:
+        claim = jobs.claim(db, runs.start(db, world.project().id, "click", model=str(tiny_model))[0])
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(runner.execute, world.deployment, claim, stopping)
+        (trainer,) = wait_for(trainers, ignoring=psutil.Error)
+        {
+            "cancel": lambda: mia.post("/projects/p/runs/1/cancel"),
+            "stop the worker": stopping.set,
+            "kill": trainer.kill,
+            "delete": lambda: mia.post("/projects/p/settings/delete", data={"name": "p"}),
+        }[how]()
+        running.result()
+    assert not trainer.is_running() and world.count("versions") == 0
+    assert world.sql("SELECT state FROM jobs") == ([(state,)] if state else [])
+
+
+@only_sqlite
+def test_the_train_command_waits_for_the_active_run_and_ctrl_c_cancels_its_own(world, tiny_model):
+    world.load(planted(10))
+    with world.db.write() as db:
+        claim = jobs.claim(db, runs.start(db, world.project().id, "click")[0])
+    rankwell = world.installation()
+    with rankwell.start("train", "p", "--model", str(tiny_model)) as command:
+        wait_for(lambda: "Waiting for" in rankwell.log.read_text())
+        with world.db.write() as db:
+            jobs.finish(db, claim)
+        (trainer,) = wait_for(trainers, ignoring=psutil.Error)
+        command.send_signal(signal.SIGINT)
+        assert command.wait(30) != 0
+    assert world.sql("SELECT state FROM jobs ORDER BY id") == [("done",), ("cancelled",)] and not trainer.is_running()

@@ -1,0 +1,135 @@
+"""Every route against every role. A new route fails here until it is given a line."""
+
+import re
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from rankwell.accounts import links
+from rankwell.training import runs
+from tests.needs import only_sqlite
+from tests.world import planted, unjudged
+
+LEVELS = ["stranger", "outsider", "ann", "rev", "mia", "admin"]
+P = "/projects/{project}"
+LEAST = {
+    "stranger": [
+        "GET /healthz", "GET /sign-in", "POST /sign-in", "POST /display",
+        "GET /welcome/{secret}", "POST /welcome/{secret}",
+    ],
+    "outsider": [
+        "GET /", "GET /account", "POST /account/password", "POST /account/tokens",
+        "POST /account/tokens/{token_id}/revoke", "POST /sign-out",
+    ],
+    "ann": [
+        f"GET {P}", f"GET {P}/annotate", f"GET {P}/annotate/guidelines", f"GET {P}/annotate/progress",
+        f"POST {P}/annotate/next", f"POST {P}/annotate/judge", f"POST {P}/annotate/skip", f"POST {P}/annotate/undo",
+        f"GET {P}/history", f"POST {P}/history", f"GET {P}/history/{{lease_id}}",
+        f"POST /api/v1{P}/leases", f"POST /api/v1{P}/judgments", f"POST /api/v1{P}/skips",
+    ],
+    "rev": [
+        f"GET {P}/training", f"GET {P}/runs/{{run_id}}", f"GET {P}/runs/{{run_id}}/progress",
+        f"GET {P}/items", f"GET {P}/items/{{item_id}}", f"POST {P}/items/{{item_id}}/dismiss-flags",
+    ],
+    "mia": [
+        f"POST {P}/runs", f"POST {P}/runs/{{run_id}}/cancel",
+        f"POST {P}/items/{{item_id}}/withdrawn", f"POST {P}/items/{{item_id}}/erase",
+        f"GET {P}/data", f"GET {P}/export", f"POST {P}/imports", f"GET {P}/imports/{{import_id}}",
+        f"GET {P}/team", f"POST {P}/team",
+        f"POST {P}/team/invitations", f"POST {P}/team/invitations/{{link_id}}/revoke",
+        f"GET {P}/settings", f"POST {P}/settings/annotating", f"POST {P}/settings/training",
+        f"POST {P}/settings/guidelines", f"POST {P}/settings/state",
+        f"GET {P}/settings/delete", f"POST {P}/settings/delete",
+    ],
+    "admin": [
+        "POST /sample", "GET /import", "POST /import",
+        "GET /people", "POST /people", "POST /people/{user_id}/reset", "POST /people/{user_id}/standing",
+    ],
+}  # fmt: skip
+ROUTES = {route: level for level, routes in LEAST.items() for route in routes}
+
+
+def furnish(world, project, annotator):
+    """Fills a project, and returns ids of its things."""
+    outcome = world.load(planted(5) + unjudged(2), project=project, split="train")
+    project_id = world.project(project).id
+    world["admin"].post(f"/projects/{project}/team", data={"name": annotator.user.name, "role": "annotator"})
+    lease = annotator.post(f"/api/v1/projects/{project}/leases").json()["lease"]
+    annotator.post(f"/api/v1/projects/{project}/judgments", json={"lease": lease, "best": 0})
+    with world.db.write() as db:
+        run_id, _ = runs.start(db, project_id, "click")
+        links.create(db, "invitation", {"role": "annotator"}, project_id=project_id)
+    ((item_id, link_id),) = world.sql("SELECT (SELECT max(id) FROM items), (SELECT max(id) FROM links)")
+    return {"lease_id": lease, "run_id": run_id, "item_id": item_id, "import_id": outcome.import_id, "link_id": link_id}
+
+
+def ask(client, route, ids):
+    method, path = route.split()
+    takes_lease = re.search(r"(judge|judgments|skips?|undo|history)$", path) and method == "POST"
+    verdict = {"best": 0} if re.search(r"(judge|judgments|history)$", path) else {}
+    body = {"json": {"lease": ids["lease_id"], **verdict}} if takes_lease else {"data": {"withdrawn": "true"}}
+    return client.request(method, path.format(**ids), **body)
+
+
+def is_refused(reply):
+    sent_to_sign_in = reply.headers.get("location", "").startswith("/sign-in") and reply.url.path != "/sign-out"
+    return sent_to_sign_in or reply.status_code in (401, 403) or "not on its team" in reply.text
+
+
+@only_sqlite
+def test_the_table_names_every_route(world):
+    found = {
+        f"{method} {route.path}" for route in iter_route_contexts(world.app.routes) for method in route.methods or ()
+    }
+    assert found == set(ROUTES)
+
+
+@only_sqlite
+@pytest.mark.parametrize("level", LEVELS)
+def test_each_role_reaches_its_own_routes_and_no_others(world, level):
+    world.load(unjudged(1))
+    ids = furnish(world, "p", world["bob"]) | {"project": "p", "secret": "x", "token_id": 99, "user_id": 99}
+    client = world.stranger() if level == "stranger" else world[level]
+    for route in sorted(ROUTES, key=lambda route: route == "POST /sign-out"):
+        reply = ask(client, route, ids)
+        assert reply.status_code < 500 and "default-src 'none'" in reply.headers["content-security-policy"], route
+        assert is_refused(reply) == (LEVELS.index(level) < LEVELS.index(ROUTES[route])), route
+
+
+@pytest.mark.parametrize("name", ["ann", "rev", "mia"])
+def test_a_role_in_one_project_opens_nothing_of_another(world, name):
+    world.load(unjudged(1))
+    person = world[name]
+    theirs = furnish(world, "other", person)
+    world["admin"].post("/projects/other/team", data={"name": name, "role": "none"})
+    tables = ("items", "judgments", "jobs", "links", "members", "projects")
+    before = [world.sql(f"SELECT * FROM {table}") for table in tables]
+    for route in (route for route in ROUTES if "{project}" in route):
+        assert ask(person, route, theirs | {"project": "other"}).status_code == 404, route
+        if route.count("{") > 1 or re.search(r"POST .*(judge|judgments|skips?|undo|history)$", route):
+            status = ask(person, route, theirs | {"project": "p"}).status_code
+            assert status in (403, 404) or route.endswith("revoke"), route
+    assert [world.sql(f"SELECT * FROM {table}") for table in tables] == before
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site", "Origin": "http://testserver"},
+        {"Origin": "http://evil.example"},
+        {"Origin": "http://testserver:81"},
+        {"Origin": "null"},
+    ],
+)
+def test_no_route_takes_a_write_from_another_site(world, headers):
+    for route in (route for route in ROUTES if route.startswith("POST")):
+        reply = world["admin"].post(re.sub(r"{\w+}", "1", route.split()[1]), headers=headers)
+        assert (reply.status_code, "another site" in reply.text) == (403, True), route
+
+
+@only_sqlite
+@pytest.mark.parametrize("headers", [{"Sec-Fetch-Site": "same-origin"}, {"Origin": "http://testserver"}, {}])
+def test_writes_from_this_site_are_taken_with_or_without_fetch_metadata(world, headers):
+    assert world["admin"].post("/people", data={"name": "new"}, headers=headers).status_code == 200

@@ -1,0 +1,153 @@
+"""One Rankwell with a fixed cast, and short ways to act in it.
+
+`admin` is an admin. In the project `p`, `mia` is a manager, `rev` a reviewer, and anyone else an annotator.
+"""
+
+import io
+import json
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import cache
+
+import sqlalchemy as sa
+from fastapi.testclient import TestClient
+
+from rankwell.accounts import credentials, passwords, users
+from rankwell.annotation.tables import leases
+from rankwell.core.columns import now
+from rankwell.core.errors import NotFoundError
+from rankwell.projects import members, projects
+from rankwell.transfer import exporting, importing
+from rankwell.web.access import SESSION_COOKIE
+from rankwell.web.app import create_app
+from tests.servers import Installation
+
+PASSWORD = "correct horse"
+ROLES = {"mia": "manager", "rev": "reviewer"}
+
+
+def unjudged(count, responses=2):
+    return [
+        {"prompt": f"Question {n}", "responses": [f"Answer {n}{'abcdefghijklmnopqrst'[r]}" for r in range(responses)]}
+        for n in range(count)
+    ]
+
+
+def planted(count, start=0, **extra):
+    """Judged pairs in which a polite ending always wins, whatever the lengths."""
+    return [
+        {
+            "prompt": f"Tell me about the number {n}, please.",
+            "chosen": "Here is the answer. " * (1 + n % 2) + "Glad to help.",
+            "rejected": "Here is the answer. " * (2 - n % 2) + "Go away.",
+            **extra,
+        }
+        for n in range(start, start + count)
+    ]
+
+
+def jsonl(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+
+
+@cache
+def _password_hash():
+    return passwords.hashed(PASSWORD)
+
+
+@cache
+def _app():
+    return create_app(None)  # building the routes is the slow part, so each world lends it a deployment
+
+
+class World(ExitStack):
+    def __init__(self, deployment):
+        super().__init__()
+        self.deployment, self.db = deployment, deployment.db
+        self.app = _app()
+        self.app.state.deployment = deployment
+        self._people = {}
+        self.callback(self.db.engine.dispose)
+
+    def installation(self):
+        return Installation(self.deployment.home, self.deployment.settings.database_url)
+
+    def load(self, rows, project="p", **options):
+        content = rows if isinstance(rows, bytes) else jsonl(rows)
+        return importing.import_file(self.db, project, io.BytesIO(content), "rows.jsonl", **options)
+
+    def project(self, name="p"):
+        with self.db.read() as db:
+            return projects.named(db, name)
+
+    def configure(self, **values):
+        with self.db.write() as db:
+            projects.update(db, projects.named(db, "p"), **values)
+
+    def set_overlap(self, overlap):
+        form = {"task": "rank", "overlap": overlap, "max_shown": 16, "lease_minutes": 30}
+        assert self["mia"].post("/projects/p/settings/annotating", data=form).status_code == 200
+
+    def export_bytes(self, form="judgments", project="p", split=None):
+        return b"".join(exporting.export(self.db, self.project(project), form, split))
+
+    def export(self, *arguments, **options):
+        return [json.loads(line) for line in self.export_bytes(*arguments, **options).splitlines()]
+
+    def sql(self, statement):
+        with self.db.write() as db:
+            result = db.execute(sa.text(statement) if isinstance(statement, str) else statement)
+            return result.all() if result.returns_rows else None
+
+    def count(self, table_and_condition):
+        return self.sql(f"SELECT count(*) FROM {table_and_condition}")[0][0]
+
+    def let_leases_run_out(self):
+        self.sql(leases.update().values(expires_at=now() - timedelta(seconds=1)))
+
+    def stranger(self, **options):
+        return TestClient(self.app, follow_redirects=False, **options)
+
+    def __getitem__(self, name):
+        if name not in self._people:
+            with self.db.write() as db:
+                try:
+                    user = users.named(db, name)
+                except NotFoundError:
+                    user = users.add(db, name, _password_hash(), is_admin=name == "admin")
+                if name not in ("admin", "outsider") and (project := projects.find(db, "p")):
+                    members.set_role(db, project.id, user.id, ROLES.get(name, "annotator"))
+                session, token = credentials.start_session(db, user), credentials.issue_token(db, user, "tests")
+            self._people[name] = Person(self.app, user, session, token)
+        return self._people[name]
+
+
+class Person(TestClient):
+    """Signed in, and holding an API token."""
+
+    def __init__(self, app, user, session, token):
+        super().__init__(app, follow_redirects=False, headers={"Authorization": f"Bearer {token}"})
+        self.cookies.set(SESSION_COOKIE, session, domain="testserver.local")
+        self.user, self.session, self.token = user, session, token
+
+    def lease(self):
+        reply = self.post("/api/v1/projects/p/leases")
+        assert reply.status_code in (200, 204), reply.text
+        return reply.json() if reply.status_code == 200 else None
+
+    def judge(self, lease, **verdict):
+        return self.post("/api/v1/projects/p/judgments", json={"lease": lease["lease"], **verdict})
+
+    def skip(self, lease, **flag):
+        return self.post("/api/v1/projects/p/skips", json={"lease": lease["lease"], **flag})
+
+    def on_page(self, action, **body):
+        return self.post(f"/projects/p/annotate/{action}", json=body, headers={"Accept": "application/json"})
+
+    def judge_all(self):
+        """Picks the first response shown until nothing is left, and returns the leases."""
+        judged = []
+        while lease := self.lease():
+            assert self.judge(lease, best=0).status_code == 200
+            judged.append(lease)
+        return judged
