@@ -13,10 +13,8 @@ from rankwell.web.access import SESSION_COOKIE
 from tests import servers
 
 WARM_UP_PRESSES = 5
-PAUSE_MS = (
-    320,
-    400,
-)  # the page ignores a press within 250 ms of a new item; the spread avoids keeping step with frames
+# The page ignores a press within 250 ms of a new item; the spread avoids keeping step with frames.
+PAUSE_MS = (320, 400)
 
 # An animation frame's callbacks run before its layout and paint, and a message posted from one arrives after them.
 START_STOPWATCH = """() => {

@@ -65,11 +65,11 @@ class Rankwell:
                 servers.wait_for(lambda: services.alive(db, on_this_host=True)["worker"])
             yield self
 
-    def add_annotator(self, name, project=PROJECT):
+    def add_annotator(self, name, project=PROJECT, role="annotator"):
         """Their session's secret and an API token. They get no password, since hashing it is not what is measured."""
         with self.db.write() as db:
             user = users.add(db, name, None)
-            members.set_role(db, projects.named(db, project).id, user.id, "annotator")
+            members.set_role(db, projects.named(db, project).id, user.id, role)
             return credentials.start_session(db, user), credentials.issue_token(db, user, "benchmark")
 
     async def sit_down(self, browser, name):

@@ -287,7 +287,7 @@ def upgrade() -> None:
         sa.Column("test", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint(
-            "decision IN ('first', 'no_worse', 'worse', 'no_better_than_chance', 'no_validation')",
+            "decision IN ('first', 'no_worse', 'live_unreadable', 'worse', 'no_better_than_chance', 'no_validation')",
             name=op.f("ck_versions_decision"),
         ),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_versions_job_id"), ondelete="CASCADE"),

@@ -24,14 +24,15 @@ def test_a_pair_counts_once_by_its_vote_share():
 def test_a_constant_model_scores_half_and_does_not_go_live():
     figures = evaluation.validation_figures([Pair(1, 1, 2, 1, 0, 0)], {1: 0.3, 2: 0.3}, None)
     assert (figures["accuracy"], figures["loss"]) == (0.5, pytest.approx(math.log(2)))
-    assert evaluation.decide(figures) == "no_better_than_chance"
+    assert evaluation.decide(figures, has_live=False) == "no_better_than_chance"
 
 
 @pytest.mark.parametrize(
-    ("live_loss", "decision"), [(None, "first"), (0.6, "no_worse"), (0.5, "no_worse"), (0.49, "worse")]
+    ("live_loss", "decision"),
+    [(None, "first"), (None, "live_unreadable"), (0.6, "no_worse"), (0.5, "no_worse"), (0.49, "worse")],
 )
 def test_a_version_goes_live_when_its_validation_loss_is_no_worse(live_loss, decision):
-    assert evaluation.decide({"loss": 0.5, "live_loss": live_loss}) == decision
+    assert evaluation.decide({"loss": 0.5, "live_loss": live_loss}, has_live=decision != "first") == decision
 
 
 def test_the_snapshot_holds_each_prompt_once_with_its_votes_and_ties(world, tmp_path):

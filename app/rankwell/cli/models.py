@@ -13,6 +13,7 @@ model_app = typer.Typer(help="Work with a project's trained models.", no_args_is
 _DECISIONS = {
     "first": "went live: it is the first to beat chance on validation",
     "no_worse": "went live: its validation loss is no worse than that of the version it replaced",
+    "live_unreadable": "went live: the files of the version it replaced could not be read",
     "worse": "did not go live: its validation loss is worse than the live version's",
     "no_better_than_chance": "did not go live: it does no better than chance on validation",
     "no_validation": "did not go live: there are no validation preferences to check it with yet",

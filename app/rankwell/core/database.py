@@ -12,6 +12,12 @@ from rankwell.core.errors import UserError
 
 BUSY_SECONDS = 60
 
+# Writers look rows up by index while others wait. Left to itself, PostgreSQL sorts the whole queue for each lease until
+# its statistics have caught up with an import, and afterwards compiles the query each time, at 100 times its cost.
+_BEGIN_POSTGRESQL_WRITE = "BEGIN; " + "; ".join(
+    f"SET LOCAL {name} = off" for name in ("jit", "enable_seqscan", "enable_bitmapscan", "enable_sort")
+)
+
 
 class Database:
     """Connections are in autocommit mode, and a transaction is begun by name: a plain read costs one round trip."""
@@ -49,7 +55,10 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that commits on leaving the block, and rolls back on an exception."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as connection:
+        with (
+            self._writer,
+            self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_POSTGRESQL_WRITE) as connection,
+        ):
             yield connection
 
     @contextmanager

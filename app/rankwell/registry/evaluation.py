@@ -77,14 +77,14 @@ def validation_figures(
     )
 
 
-def decide(validation: ValidationFigures | None) -> Decision:
+def decide(validation: ValidationFigures | None, *, has_live: bool) -> Decision:
     """A version must beat a constant model, whose loss is log 2, and do no worse than the live one."""
     if validation is None:
         return "no_validation"
     if not validation["loss"] < math.log(2) - _ROUNDING:
         return "no_better_than_chance"
     if validation["live_loss"] is None:
-        return "first"
+        return "live_unreadable" if has_live else "first"
     return "no_worse" if validation["loss"] <= validation["live_loss"] + _ROUNDING else "worse"
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from rankwell.core.columns import Id, Json, Time, now, one_of, partial_index, reference, required, table
 
-Decision = Literal["first", "no_worse", "worse", "no_better_than_chance", "no_validation"]
+Decision = Literal["first", "no_worse", "live_unreadable", "worse", "no_better_than_chance", "no_validation"]
 
 versions = table(
     "versions",

@@ -90,8 +90,8 @@ def publish(
 ) -> Version:
     """Make a run's finished folder the project's next version, and the live one if it has earned that."""
     last = newest(db, project_id=project_id)
-    decision = decide(validation)
-    live = decision in ("first", "no_worse")
+    decision = decide(validation, has_live=newest(db, project_id=project_id, live=True) is not None)
+    live = decision in ("first", "no_worse", "live_unreadable")
     if live:
         db.execute(versions.update().filter_by(project_id=project_id, live=True).values(live=False))
     insert = versions.insert().values(

@@ -57,12 +57,6 @@ def _train(
         frozen = snapshot.write(db, claim.project_id, folder / "snapshot.jsonl")
         live = versions.newest(db, project_id=claim.project_id, live=True)
     monitor.log(f"Took a snapshot of {frozen.total:,} preferences and {frozen.ties:,} ties.")
-    if live and not live.model_folder(deployment.home).is_dir():
-        raise UserError(
-            "Live version %(number)s is missing from %(folder)s. Every worker needs the same data folder.",
-            number=live.number,
-            folder=str(live.folder(deployment.home)),
-        )
     output = folder / "output"
     options = {
         "snapshot": folder / "snapshot.jsonl",

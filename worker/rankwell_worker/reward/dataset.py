@@ -19,9 +19,7 @@ class Dataset:
     rows: list[Encoded] = field(default_factory=list)
     response_ids: list[int] = field(default_factory=list)
     pairs: list[list[Pair]] = field(default_factory=list)  # by prompt, between rows; never a test prompt's
-    identical: list[tuple[int, int]] = field(
-        default_factory=list
-    )  # response ids of pairs that the model cannot tell apart
+    identical: list[tuple[int, int]] = field(default_factory=list)  # response ids that the model cannot tell apart
 
     @property
     def tokens(self) -> list[Tokens]:

@@ -130,7 +130,7 @@ def verify_version(folder: Path, samples: Sequence[Encoded], scores: NDArray[np.
         raise RunError(
             "The saved model does not reproduce the run's scores (it is off by %(difference)s, with %(missing)s "
             "weights missing). Delete the worker's cache folder and retrain, or choose another model.",
-            difference=f"{np.abs(reloaded - scores).max():.2g}",
+            difference=format(np.abs(reloaded - scores).max(), ".2g"),
             missing=len(report["missing_keys"]),
         )
 
