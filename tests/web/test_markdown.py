@@ -63,7 +63,7 @@ def test_text_reads_as_written(text):
 
 def test_tables_code_and_maths_are_marked_up():
     page = render("|a|b|\n|-|-|\n|1|2|\n\n```python\nif a < b: pass\n```\n\n$x^2$ and \\(y\\) and $$z$$")
-    assert "<td>1</td>" in page and '<span class="k">if</span>' in page
+    assert "<td>1</td>" in page and '<span class="keyword">if</span>' in page
     assert re.findall(r'data-math-style="(\w+)"', page) == ["inline", "inline", "display"]
 
 

@@ -14,7 +14,7 @@ from rankwell.formats.rows import Message
 from rankwell.judgments import annotators
 from rankwell.judgments.annotators import Annotator
 from rankwell.projects.projects import Project
-from rankwell.projects.tables import items, prompts, responses
+from rankwell.projects.tables import prompts, responses
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +49,12 @@ _MINE_OR_OVERDUE = sa.union_all(
 _INSERT = leases.insert().returning(leases.c.id)
 _UPDATE = leases.update().where(leases.c.id == sa.bindparam("lease"))
 _RENEW = leases.update().where(leases.c.item_id == sa.bindparam("item"), _MINE).returning(*_COLUMNS)
-_PROMPT = sa.select(prompts.c.messages).join(items).where(items.c.id == sa.bindparam("item"))
-_TEXTS = sa.select(responses.c.id, responses.c.text).where(responses.c.id.in_(sa.bindparam("ids", expanding=True)))
+_PROMPT_ONCE = sa.case((responses.c.id == sa.bindparam("first"), prompts.c.messages)).label("prompt")
+_TEXTS = (
+    sa.select(responses.c.id, responses.c.text, _PROMPT_ONCE)
+    .join_from(responses, prompts)
+    .where(responses.c.id.in_(sa.bindparam("ids", expanding=True)))
+)
 
 
 def take(db: sa.Connection, project: Project, annotator: Annotator) -> Lease | None:
@@ -98,9 +102,7 @@ def release_held_by(db: sa.Connection, project_id: int, name: str) -> None:
 def own(db: sa.Connection, annotator: Annotator | None, lease_id: int) -> Lease:
     row = db.execute(_BY_ID, {"lease": lease_id, "annotator": annotator.id}).first() if annotator else None
     if row is None:
-        raise NotFoundError(
-            "You hold no lease %(lease)s in this project. Its item may have been erased.", lease=lease_id
-        )
+        raise _gone(lease_id)
     return Lease(*row)
 
 
@@ -109,9 +111,14 @@ def close(db: sa.Connection, lease: Lease, state: LeaseState, flag: str | None =
 
 
 def show(db: sa.Connection, lease: Lease) -> Shown:
-    texts = {row.id: row.text for row in db.execute(_TEXTS, {"ids": lease.shown})}
-    prompt = db.execute(_PROMPT, {"item": lease.item_id}).scalar_one()
-    return Shown(lease.id, prompt, [texts[response_id] for response_id in lease.shown])
+    rows = {row.id: row for row in db.execute(_TEXTS, {"ids": lease.shown, "first": lease.shown[0]})}
+    if len(rows) < len(lease.shown):
+        raise _gone(lease.id)
+    return Shown(lease.id, rows[lease.shown[0]].prompt, [rows[response_id].text for response_id in lease.shown])
+
+
+def _gone(lease_id: int) -> NotFoundError:
+    return NotFoundError("You hold no lease %(lease)s in this project. Its item may have been erased.", lease=lease_id)
 
 
 def _opening(project: Project, moment: datetime) -> dict[str, object]:

@@ -44,11 +44,17 @@ def migrate() -> None:
 
 
 @app.command()
-def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+def web(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    processes: Annotated[
+        int | None, typer.Option(min=1, help="[default: 1 on SQLite; on PostgreSQL one for each core, up to 4]")
+    ] = None,
+) -> None:
     """Start the web app alone."""
     from rankwell.cli import web_server
 
-    web_server.run(host, port)
+    web_server.run(host, port, processes)
 
 
 @app.command()

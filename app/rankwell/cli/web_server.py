@@ -1,26 +1,33 @@
 """The web process."""
 
 import gc
+import multiprocessing
+import os
 import socket
 
 import typer
 import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
 
 from rankwell.accounts import links, users
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
-from rankwell.core.lifeline import stop_with_supervisor
-from rankwell.web.app import create_app
+from rankwell.core.lifeline import stop_after, stop_with_supervisor
+from rankwell.core.settings import Settings
 
+_MOST_PROCESSES = 4  # by default; each may hold 15 of the 100 connections that PostgreSQL allows
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-def run(host: str, port: int) -> None:
+def run(host: str, port: int, processes: int | None) -> None:
     stop_with_supervisor()
     deployment = Deployment.open()
     # No access log: the paths of one-time links are secrets.
     config = uvicorn.Config(
-        create_app(deployment),
+        f"{__name__}:application",
+        factory=True,
+        workers=processes or (1 if deployment.db.is_sqlite else min(os.cpu_count() or 1, _MOST_PROCESSES)),
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -31,8 +38,21 @@ def run(host: str, port: int) -> None:
     with _listen(host, port) as listener:
         name = "localhost" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         _greet(deployment, f"http://{name}:{port}")
-        gc.freeze()  # the collector need not walk the imported libraries again
-        uvicorn.Server(config).run([listener])
+        deployment.db.engine.dispose()
+        if config.workers > 1:
+            Multiprocess(config, [listener]).run()
+        else:
+            uvicorn.Server(config).run([listener])
+
+
+def application() -> ASGIApp:
+    from rankwell.web.app import create_app  # not needed by a process that only watches others
+
+    if parent := multiprocessing.parent_process():
+        stop_after(parent.join)
+    app = create_app(Deployment(Settings.from_environment()))
+    gc.freeze()  # the collector need not walk the imported libraries again
+    return app
 
 
 def _listen(host: str, port: int) -> socket.socket:

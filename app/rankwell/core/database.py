@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from rankwell.core.errors import UserError
 
 BUSY_SECONDS = 60
+_WRITERS_PER_PROJECT = 2  # one at work, and one waiting in the database to follow at once
 
 # Writers look rows up by index while others wait. Left to itself, PostgreSQL sorts the whole queue for each lease until
 # its statistics have caught up with an import, and afterwards compiles the query each time, at 100 times its cost.
@@ -30,17 +32,18 @@ class Database:
             url,
             isolation_level="AUTOCOMMIT",
             pool_size=10,
-            max_overflow=10,
+            max_overflow=5,
             pool_timeout=BUSY_SECONDS,
             pool_use_lifo=True,
-            pool_pre_ping=not self.is_sqlite,
+            pool_recycle=-1 if self.is_sqlite else 300,  # before a firewall forgets an idle connection
             hide_parameters=True,  # keeps users' text and secrets out of tracebacks
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
             connect_args={"timeout": BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 10},
         )
         # SQLite has one writer, and the others poll for their turn. Waiting on a lock is quicker and fairer.
-        self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._only_writer = threading.Lock()
+        self._turns: dict[int, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(_WRITERS_PER_PROJECT))
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
 
@@ -53,12 +56,17 @@ class Database:
         return self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """A transaction that commits on leaving the block, and rolls back on an exception."""
-        with (
-            self._writer,
-            self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN_POSTGRESQL_WRITE) as connection,
-        ):
+    def write(self, project_id: int | None = None) -> Iterator[sa.Connection]:
+        """A transaction that commits on leaving the block, and rolls back on an exception.
+
+        Those who are about to lock a project name it, so that they queue here and do not each hold a connection.
+        """
+        turn: AbstractContextManager[object]
+        if self.is_sqlite:
+            turn, begin = self._only_writer, "BEGIN IMMEDIATE"
+        else:
+            turn, begin = self._turns[project_id] if project_id else nullcontext(), _BEGIN_POSTGRESQL_WRITE
+        with turn, self._transaction(begin) as connection:
             yield connection
 
     @contextmanager

@@ -54,7 +54,7 @@ class ProjectVisit(Visit):
     @contextmanager
     def write(self) -> Iterator[tuple[sa.Connection, Project]]:
         """A transaction that holds the project's lock, and the project as it stands under that lock."""
-        with self.db.write() as db:
+        with self.db.write(self.project.id) as db:
             yield db, projects.lock(db, self.project.id)
 
 

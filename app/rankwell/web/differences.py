@@ -5,12 +5,11 @@ import re
 from markupsafe import Markup
 from rapidfuzz.distance import Indel
 
-NEARLY_THE_SAME = 0.7  # the share of their words that two responses have in common, in order
-MAX_CHARACTERS = 60_000
+NEARLY_THE_SAME = 0.8  # the share of their characters that two responses have in common, in order
+MAX_CHARACTERS = 30_000  # comparing takes quadratic time
 
 _CJK = r"\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _WORD = rf"[^\W{_CJK}]+|\S"
-_PLAIN_WORD = re.compile(_WORD)
 # In HTML: a formula, which the browser typesets whole; a tag, which is no word; an entity; a word.
 _PIECE = re.compile(rf"(<span data-math-style[^>]*>[^<]*</span>)|<[^>]*>|(&#?\w+;|{_WORD})")
 
@@ -18,7 +17,7 @@ _PIECE = re.compile(rf"(<span data-math-style[^>]*>[^<]*</span>)|<[^>]*>|(&#?\w+
 def are_nearly_the_same(first: str, second: str) -> bool:
     if max(len(first), len(second)) > MAX_CHARACTERS:
         return False
-    return Indel.normalized_similarity(_PLAIN_WORD.findall(first), _PLAIN_WORD.findall(second)) >= NEARLY_THE_SAME
+    return Indel.normalized_similarity(first, second) >= NEARLY_THE_SAME
 
 
 def marked(first: Markup, second: Markup) -> list[Markup]:

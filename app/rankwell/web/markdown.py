@@ -3,13 +3,14 @@
 import html
 import re
 from functools import cache
+from itertools import groupby
+from typing import Any
 
 import comrak
-from markupsafe import Markup, escape
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
+from markupsafe import Markup
 from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
+from pygments.token import Token
 
 MAX_RENDERED = 200_000  # characters; longer text is shown plain
 # Some lexers take quadratic time, so long code is shown without colour.
@@ -34,7 +35,12 @@ _PRODUCT = re.compile(r"(?<=[0-9A-Za-z)])<(em|strong)>([^<]*)</\1>(?=[0-9A-Za-z(
 _HEADING = re.compile(r"<(/?)h([1-6])>")
 _BLOCK = re.compile(r"<(p|ul|ol|blockquote|table)\b")
 
-_FORMATTER = HtmlFormatter(nowrap=True)
+# The kinds of token that get a colour, and their classes in texts.css. The first that fits counts.
+_COLOURED = {
+    Token.Keyword: "keyword", Token.Operator.Word: "keyword", Token.Name.Tag: "keyword",
+    Token.String: "string", Token.Number: "number", Token.Comment: "comment",
+    Token.Name.Function: "name", Token.Name.Class: "name", Token.Name.Builtin: "name", Token.Name.Attribute: "name",
+}  # fmt: skip
 
 
 def render(text: str) -> Markup:
@@ -85,8 +91,19 @@ def _product(match: re.Match[str]) -> str:
 def _code(match: re.Match[str]) -> str:
     language, code = (match[1] or "").lower(), html.unescape(match[2])
     short = len(code) <= MAX_HIGHLIGHTED and max(map(len, code.split("\n"))) <= MAX_HIGHLIGHTED_LINE
-    body = highlight(code, _lexer(language), _FORMATTER) if short and language in _languages() else escape(code)
+    body = _coloured(code, language) if short and language in _languages() else match[2]
     return f'<pre dir="ltr"><code>{body}</code></pre>'
+
+
+def _coloured(code: str, language: str) -> str:
+    runs = groupby(_lexer(language).get_tokens(code), key=lambda token: _colour(token[0]))
+    escaped = ((colour, html.escape("".join(text for _, text in tokens))) for colour, tokens in runs)
+    return "".join(f'<span class="{colour}">{text}</span>' if colour else text for colour, text in escaped)
+
+
+@cache
+def _colour(kind: Any) -> str | None:
+    return next((colour for parent, colour in _COLOURED.items() if kind in parent), None)
 
 
 @cache

@@ -5,7 +5,7 @@ from contextlib import suppress
 from fastapi import APIRouter, Response
 
 from rankwell.annotation import leases, queue, submit
-from rankwell.annotation.leases import Lease, Shown
+from rankwell.annotation.leases import Lease
 from rankwell.core.errors import NotFoundError
 from rankwell.projects import guidelines
 from rankwell.reports import own_work
@@ -26,24 +26,24 @@ class Resume(Body):
 def judge(visit: Member, body: Submission) -> Response:
     with desk_of(visit) as desk:
         desk.judge(body)
-        found = _look(desk, desk.take())
-    return _draw(visit, found)
+        lease = desk.take()
+    return _draw(visit, desk, lease)
 
 
 @router.post("/skip")
 def skip(visit: Member, body: Skip) -> Response:
     with desk_of(visit) as desk:
         desk.skip(body)
-        found = _look(desk, desk.take())
-    return _draw(visit, found)
+        lease = desk.take()
+    return _draw(visit, desk, lease)
 
 
 @router.post("/undo")
 def undo(visit: Member, body: OnLease) -> Response:
     with desk_of(visit) as desk:
         submit.undo(*desk, desk.own(body.lease))
-        found = _look(desk, desk.take())
-    return _draw(visit, found)
+        lease = desk.take()
+    return _draw(visit, desk, lease)
 
 
 @router.post("/next")
@@ -55,8 +55,7 @@ def next_item(visit: Member, body: Resume) -> Response:
                 unfinished = desk.own(body.lease)
                 if unfinished.state in ("open", "expired"):
                     lease = unfinished
-        found = _look(desk, lease)
-    return _draw(visit, found)
+    return _draw(visit, desk, lease)
 
 
 @router.get("")
@@ -77,13 +76,12 @@ def progress(visit: Member) -> own_work.Tally:
         return own_work.tally(db, visit.project, visit.user.name)
 
 
-def _look(desk: Desk, lease: Lease | None) -> Shown | int:
-    """The item, or else the number of items that others hold."""
-    return leases.show(desk.db, lease) if lease else queue.count_held_by_others(*desk)
-
-
-def _draw(visit: ProjectVisit, found: Shown | int) -> Response:
-    """After the commit, so that nobody waits for the project's lock while Markdown is rendered."""
-    if isinstance(found, int):
-        return page(visit, "parts/nothing_left.html", held=found)
-    return page(visit, "parts/item.html", shown=found, responses=cards.of(found.responses), given=None)
+def _draw(visit: ProjectVisit, desk: Desk, lease: Lease | None) -> Response:
+    """After the commit, so that nobody waits for the project's lock while texts are read and rendered."""
+    with visit.db.read() as db:
+        if lease is None:
+            held = queue.count_held_by_others(db, desk.project, desk.annotator)
+            return page(visit, "parts/nothing_left.html", project=desk.project, held=held)
+        shown = leases.show(db, lease)
+    responses = cards.of(shown.responses)
+    return page(visit, "parts/item.html", project=desk.project, shown=shown, responses=responses, given=None)
