@@ -21,7 +21,7 @@ def test_undo_reopens_the_item_and_gives_the_next_one_back(world):
     ann.judge(first := ann.lease(), best=0)
     second = ann.lease()
     for _ in range(2):
-        assert first["responses"][0] in ann.on_page("undo", lease=first["lease"]).text
+        assert first["prompt"][0]["content"] in ann.on_page("undo", lease=first["lease"]).text
     assert (ann.lease(), chosen(world)) == (first, [])
     ann.judge(first, best=1)
     assert (ann.lease(), chosen(world)) == (second, [first["responses"][1]])

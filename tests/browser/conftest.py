@@ -33,7 +33,7 @@ def new_page(chromium):
         settings = {"base_url": f"http://{LAN_HOST}:{port}", "viewport": {"width": 1440, "height": 900}} | options
         contexts.append(chromium.new_context(**settings))
         page = contexts[-1].new_page()
-        page.on("pageerror", complaints.append)
+        page.on("pageerror", lambda error: complaints.append(error.stack))
         page.on("console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text))
         return page
 

@@ -86,7 +86,7 @@ def test_an_item_that_another_tab_judged_can_be_left(world, annotate):
 
 
 def test_a_revision_outlives_a_reload_and_a_lost_sign_in(world, site):
-    world.load(unjudged(1))
+    world.load([{"prompt": "When?", "responses": ["Nearly the same, at nine.", "Nearly the same, at ten."]}])
     (lease,) = world["ann"].judge_all()
     desk = Desk(site.open("ann", f"/projects/p/history/{lease['lease']}")).ready()
     world.sql("DELETE FROM credentials")

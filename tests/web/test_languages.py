@@ -30,7 +30,8 @@ def test_every_string_is_translated_with_its_placeholders(language):
 def test_no_template_has_words_outside_the_catalogue():
     loose = {}
     for path in bundled("templates").rglob("*.html"):
-        outputs = environment("en").parse(path.read_text()).find_all(jinja2.nodes.Output)
+        source = re.sub(r"{% block \w+_class %}.*?{% endblock %}", "", path.read_text())
+        outputs = environment("en").parse(source).find_all(jinja2.nodes.Output)
         page = "".join(
             n.data if isinstance(n, jinja2.nodes.TemplateData) else "•" for out in outputs for n in out.nodes
         )

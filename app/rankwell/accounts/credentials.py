@@ -15,7 +15,7 @@ from rankwell.core.errors import ConflictError
 
 SESSION_LIFE = timedelta(days=14)
 
-_HOLDER = users.SELECT.join(credentials).where(
+HOLDER = users.SELECT.join(credentials).where(
     credentials.c.digest == sa.bindparam("digest"),
     credentials.c.kind == sa.bindparam("kind"),
     credentials.c.expires_at.is_(None) | (credentials.c.expires_at > sa.bindparam("now")),
@@ -45,8 +45,13 @@ def revoke_token(db: sa.Connection, user: User, token_id: int) -> None:
     db.execute(credentials.delete().where(credentials.c.user_id == user.id, credentials.c.id == token_id))
 
 
+def presenting(kind: CredentialKind, secret: str) -> dict[str, object]:
+    """The parameters of HOLDER."""
+    return {"digest": digest(secret), "kind": kind, "now": now()}
+
+
 def holder(db: sa.Connection, kind: CredentialKind, secret: str) -> User | None:
-    row = db.execute(_HOLDER, {"digest": digest(secret), "kind": kind, "now": now()}).first()
+    row = db.execute(HOLDER, presenting(kind, secret)).first()
     return User(*row) if row else None
 
 

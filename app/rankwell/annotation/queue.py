@@ -37,23 +37,27 @@ _NOT_DONE = sa.and_(
     _JUDGED.limit(constant(1)).scalar_subquery().is_(None),
     sa.func.coalesce(_STATE.scalar_subquery(), constant("expired")) == constant("expired"),
 )
-_LEFT = sa.select(items.c.id).where(_IN_QUEUE, items.c.position >= sa.bindparam("cursor"), _NOT_DONE)
+_CURSOR = sa.select(annotators.c.cursor).where(annotators.c.id == sa.bindparam("annotator")).scalar_subquery()
+_LEFT = sa.select(items.c.id).where(_IN_QUEUE, items.c.position >= sa.func.coalesce(_CURSOR, constant(0)), _NOT_DONE)
 _NEXT = (
     _LEFT.add_columns(items.c.position, items.c.response_ids, _STATE.scalar_subquery().label("lease_state"))
     .order_by(items.c.position)
     .limit(constant(1))
 )
 _LAST_POSITION = sa.select(sa.func.max(items.c.position)).where(_IN_QUEUE)
-_MOVE_CURSOR = annotators.update().where(annotators.c.id == sa.bindparam("annotator"))
+_MOVE_CURSOR = (
+    annotators.update()
+    .where(annotators.c.id == sa.bindparam("annotator"), annotators.c.cursor < sa.bindparam("to"))
+    .values(cursor=sa.bindparam("to"))
+)
 _FILL = items.update().where(items.c.id == sa.bindparam("item")).values(free=items.c.free - sa.bindparam("slots"))
 
 
 def advance(db: sa.Connection, project: Project, annotator: Annotator) -> Record | None:
     """Move the annotator's cursor to the next item that has a free slot and is new to them, and return that item."""
     item = db.execute(_NEXT, _parameters(project, annotator)).first()
-    position = item.position if item else db.scalar(_LAST_POSITION, {"project": project.id}) or 0
-    if position > annotator.cursor:
-        db.execute(_MOVE_CURSOR, {"annotator": annotator.id, "cursor": position})
+    if position := item.position if item else db.scalar(_LAST_POSITION, {"project": project.id}):
+        db.execute(_MOVE_CURSOR, {"annotator": annotator.id, "to": position})
     return item
 
 
@@ -109,4 +113,4 @@ def _furthest_cursor(db: sa.Connection, project_id: int) -> int:
 
 
 def _parameters(project: Project, annotator: Annotator) -> dict[str, int]:
-    return {"project": project.id, "annotator": annotator.id, "cursor": annotator.cursor}
+    return {"project": project.id, "annotator": annotator.id}

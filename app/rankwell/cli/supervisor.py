@@ -32,7 +32,7 @@ class _Child:
             [sys.executable, "-P", "-m", "rankwell", *self._arguments],
             env=os.environ | {SUPERVISED: "1"},
             stdin=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C reaches only the supervisor, which stops each child once
+            process_group=0,  # Ctrl-C reaches only the supervisor, which stops each child once
         )
 
 

@@ -12,7 +12,6 @@ import sqlalchemy as sa
 from rankwell.core.errors import UserError
 
 BUSY_SECONDS = 60
-_WRITERS_PER_PROJECT = 2  # one at work, and one waiting in the database to follow at once
 
 # Writers look rows up by index while others wait. Left to itself, PostgreSQL sorts the whole queue for each lease until
 # its statistics have caught up with an import, and afterwards compiles the query each time, at 100 times its cost.
@@ -43,7 +42,7 @@ class Database:
         )
         # SQLite has one writer, and the others poll for their turn. Waiting on a lock is quicker and fairer.
         self._only_writer = threading.Lock()
-        self._turns: dict[int, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(_WRITERS_PER_PROJECT))
+        self._turns: dict[int, threading.Lock] = defaultdict(threading.Lock)
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
 

@@ -12,10 +12,9 @@ from rankwell.judgments.tables import annotators
 class Annotator:
     id: int
     name: str
-    cursor: int
 
 
-_COLUMNS = (annotators.c.id, annotators.c.name, annotators.c.cursor)
+_COLUMNS = (annotators.c.id, annotators.c.name)
 _OF_PROJECT = sa.select(*_COLUMNS).where(annotators.c.project_id == sa.bindparam("project_id"))
 _NAMED = _OF_PROJECT.where(annotators.c.name == sa.bindparam("name"))
 
@@ -23,10 +22,6 @@ _NAMED = _OF_PROJECT.where(annotators.c.name == sa.bindparam("name"))
 def find(db: sa.Connection, project_id: int, name: str) -> Annotator | None:
     row = db.execute(_NAMED, {"project_id": project_id, "name": name}).first()
     return Annotator(*row) if row else None
-
-
-def enrol(db: sa.Connection, project_id: int, name: str) -> Annotator:
-    return find(db, project_id, name) or enrol_all(db, project_id, [name])[name]
 
 
 def enrol_all(db: sa.Connection, project_id: int, names: Collection[str]) -> dict[str, Annotator]:

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from rankwell.annotation import queue
 from rankwell.annotation.tables import leases
 from rankwell.core.columns import Record, constant
-from rankwell.judgments import annotators
 from rankwell.judgments.annotators import Annotator
 from rankwell.judgments.judgments import STANDS
 from rankwell.judgments.tables import judgments
@@ -26,9 +25,7 @@ class Tally:
     left_is_exact: bool
 
 
-def tally(db: sa.Connection, project: Project, name: str) -> Tally:
-    annotator = annotators.find(db, project.id, name) or Annotator(0, name, 0)
-
+def tally(db: sa.Connection, project: Project, annotator: Annotator) -> Tally:
     def count(state: str) -> int:
         mine = sa.select(sa.func.count()).where(
             leases.c.annotator_id == annotator.id, leases.c.state == constant(state)

@@ -34,7 +34,7 @@ def execute(
             (folder / "output").mkdir(parents=True)
             figures = _train(deployment, claim, folder, monitor, lambda: stopping.is_set() or monitor.lapsed.is_set())
         with deployment.db.write() as db:
-            projects.lock(db, claim.project_id)
+            projects.hold(db, claim.project_id)
             if jobs.finish(db, claim):
                 versions.publish(db, deployment.home, folder / "output", claim.project_id, **figures)
     except trainer.StoppedError:

@@ -32,7 +32,8 @@ def train(folder: Path, options: dict[str, Any], monitor: Monitor, should_stop: 
             stdin=subprocess.PIPE,  # the child exits when this closes, as it does if this process is killed
             stdout=subprocess.PIPE,
             stderr=stderr,
-            start_new_session=True,  # Ctrl-C is for this process to act on
+            # Ctrl-C is for this process to act on. Not a new session, in which Linux would ignore its low priority.
+            process_group=0,
         ) as child,
     ):
         reader = threading.Thread(target=_relay, args=(child.stdout, monitor, errors))

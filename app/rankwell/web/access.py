@@ -13,19 +13,36 @@ import sqlalchemy as sa
 from fastapi import Depends, Path, Request
 
 from rankwell.accounts import credentials
+from rankwell.accounts.tables import users
 from rankwell.accounts.users import User
+from rankwell.core import names
 from rankwell.core.columns import MAX_ID
 from rankwell.core.database import Database
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import ForbiddenError, UserError
+from rankwell.judgments.annotators import Annotator
+from rankwell.judgments.tables import annotators
 from rankwell.projects import members, projects
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import Role
+from rankwell.projects.tables import members as member_table
+from rankwell.projects.tables import projects as project_table
 
 SESSION_COOKIE = "rankwell_session"
 API_PREFIX = "/api/v1"
 
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
+
+# One query, since every request makes it.
+_USER_FIELDS = len(credentials.HOLDER.selected_columns)
+_WHO_AND_WHERE = (
+    credentials.HOLDER.outerjoin(project_table, project_table.c.key == sa.bindparam("project"))
+    .outerjoin(member_table, (member_table.c.project_id == project_table.c.id) & (member_table.c.user_id == users.c.id))
+    .outerjoin(annotators, (annotators.c.project_id == project_table.c.id) & (annotators.c.name == users.c.name))
+    .with_only_columns(
+        member_table.c.role, annotators.c.id, *credentials.HOLDER.selected_columns, *projects.SELECT.selected_columns
+    )
+)
 
 
 class NotSignedInError(UserError):
@@ -47,6 +64,7 @@ class Visit:
 class ProjectVisit(Visit):
     project: Project
     role: Role
+    annotator: Annotator | None  # once they have asked for an item
 
     def may(self, needed: Role) -> bool:
         return members.at_least(self.role, needed)
@@ -74,23 +92,28 @@ def session_user(db: sa.Connection, request: Request) -> User | None:
 
 def identify(request: Request) -> Visit:
     """Gives its connection back before the handler runs: threads that wait for each other's connections deadlock."""
-    deployment = deployment_of(request)
+    deployment, name = deployment_of(request), request.path_params.get("project")
     with deployment.db.read() as db:
-        user = _token_user(db, request) if is_api(request) else session_user(db, request)
-        if user is None:
-            raise NotSignedInError("You are not signed in.")
-        request.state.user = user
-        if "project" not in request.path_params:
-            return Visit(request, deployment, user)
-        return ProjectVisit(request, deployment, user, *projects.seen_by(db, user, request.path_params["project"]))
-
-
-def _token_user(db: sa.Connection, request: Request) -> User:
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    user = credentials.holder(db, "token", secret.strip()) if scheme.lower() == "bearer" else None
-    if user is None:
+        row = db.execute(_WHO_AND_WHERE, _credential(request) | {"project": name and names.key(name)}).first()
+    if row is None and is_api(request):
         raise NotSignedInError("Send a valid token as `Authorization: Bearer TOKEN`. `rankwell user token` makes one.")
-    return user
+    if row is None:
+        raise NotSignedInError("You are not signed in.")
+    on_team_as, annotator_id, *rest = row
+    request.state.user = user = User(*rest[:_USER_FIELDS])
+    if name is None:
+        return Visit(request, deployment, user)
+    project, role = Project(*rest[_USER_FIELDS:]), projects.role_of(user, on_team_as)
+    if not (project.id and role):  # to an outsider, a project does not exist
+        raise projects.unknown(name)
+    return ProjectVisit(request, deployment, user, project, role, annotator_id and Annotator(annotator_id, user.name))
+
+
+def _credential(request: Request) -> dict[str, object]:
+    if not is_api(request):
+        return credentials.presenting("session", request.cookies.get(SESSION_COOKIE, ""))
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return credentials.presenting("token", secret.strip() if scheme.lower() == "bearer" else "")
 
 
 SignedIn = Annotated[Visit, Depends(identify)]

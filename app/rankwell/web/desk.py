@@ -10,6 +10,7 @@ from rankwell.annotation import leases, submit
 from rankwell.annotation.leases import Lease
 from rankwell.judgments import annotators
 from rankwell.judgments.annotators import Annotator
+from rankwell.projects import projects
 from rankwell.projects.projects import Project
 from rankwell.web.access import ProjectVisit
 from rankwell.web.bodies import Skip, Submission
@@ -35,5 +36,7 @@ class Desk(NamedTuple):
 
 @contextmanager
 def desk_of(visit: ProjectVisit) -> Iterator[Desk]:
-    with visit.write() as (db, project):
-        yield Desk(db, project, annotators.enrol(db, project.id, visit.user.name))
+    project, name = visit.project, visit.user.name
+    with visit.db.write(project.id) as db:
+        projects.hold(db, project.id)
+        yield Desk(db, project, visit.annotator or annotators.enrol_all(db, project.id, [name])[name])

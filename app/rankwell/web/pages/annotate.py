@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from rankwell.annotation import leases, queue, submit
 from rankwell.annotation.leases import Lease
 from rankwell.core.errors import NotFoundError
+from rankwell.judgments.annotators import Annotator
 from rankwell.projects import guidelines
 from rankwell.reports import own_work
 from rankwell.web import cards
@@ -73,7 +74,7 @@ def current_guidelines(visit: Member) -> Response:
 @router.get("/progress")
 def progress(visit: Member) -> own_work.Tally:
     with visit.db.snapshot() as db:
-        return own_work.tally(db, visit.project, visit.user.name)
+        return own_work.tally(db, visit.project, visit.annotator or Annotator(0, visit.user.name))
 
 
 def _draw(visit: ProjectVisit, desk: Desk, lease: Lease | None) -> Response:

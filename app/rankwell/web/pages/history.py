@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from rankwell.annotation import leases, submit
 from rankwell.core.columns import MAX_ID
 from rankwell.core.errors import NotFoundError
-from rankwell.judgments import annotators, judgments
+from rankwell.judgments import judgments
 from rankwell.projects import guidelines
 from rankwell.projects.texts import responses_by_id
 from rankwell.reports import own_work
@@ -24,8 +24,7 @@ router = APIRouter(prefix="/projects/{project}/history")
 @router.get("")
 def listing(visit: Member, before: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None) -> Response:
     with visit.db.snapshot() as db:
-        annotator = annotators.find(db, visit.project.id, visit.user.name)
-        rows = own_work.history(db, annotator, before) if annotator else []
+        rows = own_work.history(db, visit.annotator, before) if visit.annotator else []
         texts = responses_by_id(db, (response_id for row in rows for response_id in row.shown))
     size = own_work.PAGE_SIZE
     return page(visit, "history.html", rows=rows[:size], texts=texts, has_more=len(rows) > size, before=before)
@@ -34,7 +33,7 @@ def listing(visit: Member, before: Annotated[int | None, Query(ge=1, le=MAX_ID)]
 @router.get("/{lease_id}")
 def revision_page(visit: Member, lease_id: RowId) -> Response:
     with visit.db.snapshot() as db:
-        lease = leases.own(db, annotators.find(db, visit.project.id, visit.user.name), lease_id)
+        lease = leases.own(db, visit.annotator, lease_id)
         standing = submit.standing(db, lease)
         if standing is None:
             raise NotFoundError("You have no verdict on this item to change.")

@@ -49,7 +49,8 @@ def set_standing(visit: Admin, user_id: RowId, is_admin: Choice = None, active: 
         person = users.get(db, user_id)
         if active is False:
             for project in sorted(projects.everything(db), key=lambda project: project.id):
-                leases.release_held_by(db, projects.lock(db, project.id).id, person.name)
+                projects.hold(db, project.id)
+                leases.release_held_by(db, project.id, person.name)
         users.set_standing(
             db,
             person,
