@@ -65,9 +65,9 @@ def _statements(is_sqlite, count, project_id, people, import_id):
         order_known, purpose, digest, shown, ranks, all_bad, surplus, created_at)"""
     verdict = f"'regular', {digest('id')}, shown, json('[1,2]'), FALSE, FALSE, CURRENT_TIMESTAMP"
     return [
-        f"""INSERT INTO prompts (id, project_id, digest, split, group_digest, messages)
+        f"""INSERT INTO prompts (id, project_id, digest, split, messages)
         WITH RECURSIVE numbers (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM numbers WHERE id < {count})
-        SELECT id, {project_id}, {digest("id")}, 'train', {digest("id")},
+        SELECT id, {project_id}, {digest("id")}, 'train',
             json('[{{"role":"user","content":"Question ' || id || '"}}]') FROM numbers""",
         f"""INSERT INTO responses (id, prompt_id, digest, text)
         SELECT 2 * id - k, id, {digest("2 * id - k")}, 'Answer ' || (2 * id - k)

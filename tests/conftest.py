@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from dataclasses import replace
 
 import pytest
 from hypothesis import settings
@@ -54,7 +55,7 @@ def migrated_sqlite(tmp_path_factory):
 @pytest.fixture(scope="session")
 def migrated_postgres(postgres_url, tmp_path_factory):
     url = servers.create_database(postgres_url, "migrated")
-    deployment = Deployment(Settings(tmp_path_factory.mktemp("template"), url, ""))
+    deployment = Deployment(replace(Settings.embedded(tmp_path_factory.mktemp("template")), database_url=url))
     deployment.migrate()
     deployment.db.engine.dispose()
     return "migrated"
@@ -75,6 +76,6 @@ def world(request, database_kind, tmp_path):
     else:
         server, template = request.getfixturevalue("postgres_url"), request.getfixturevalue("migrated_postgres")
         url = servers.create_database(server, f"test_{next(_numbers)}", template)
-        chosen = Settings(chosen.home, url, chosen.broker_url)
+        chosen = replace(chosen, database_url=url)
     with World(Deployment(chosen)) as made:
         yield made

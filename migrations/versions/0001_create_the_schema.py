@@ -105,6 +105,16 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_credentials_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "groups",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("split", sa.Text(), nullable=False),
+        sa.CheckConstraint("split IN ('train', 'validation', 'test')", name=op.f("ck_groups_split")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_groups_project_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("digest", "project_id", name=op.f("pk_groups")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "guidelines",
         sa.Column("project_id", ID, nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
@@ -203,7 +213,6 @@ def upgrade() -> None:
         sa.Column("project_id", ID, nullable=False),
         sa.Column("digest", sa.LargeBinary(), nullable=False),
         sa.Column("split", sa.Text(), nullable=False),
-        sa.Column("group_digest", sa.LargeBinary(), nullable=False),
         sa.Column("group_name", sa.Text(), nullable=True),
         sa.Column("messages", sa.JSON(none_as_null=True), nullable=False),
         sa.CheckConstraint("split IN ('train', 'validation', 'test')", name=op.f("ck_prompts_split")),
@@ -211,13 +220,11 @@ def upgrade() -> None:
             ["project_id"], ["projects.id"], name=op.f("fk_prompts_project_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_prompts")),
-        sa.UniqueConstraint("project_id", "digest", name=op.f("uq_prompts_project_id_digest")),
+        sa.UniqueConstraint("digest", "project_id", name=op.f("uq_prompts_digest_project_id")),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("prompts", schema=None) as batch_op:
-        batch_op.create_index(
-            batch_op.f("ix_prompts_project_id_group_digest"), ["project_id", "group_digest"], unique=False
-        )
+        batch_op.create_index(batch_op.f("ix_prompts_project_id_id"), ["project_id", "id"], unique=False)
 
     op.create_table(
         "items",
@@ -285,6 +292,7 @@ def upgrade() -> None:
         sa.Column("data", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("validation", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("test", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("retest", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint(
             "decision IN ('first', 'no_worse', 'live_unreadable', 'worse', 'no_better_than_chance', 'no_validation')",
@@ -331,6 +339,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("leases", schema=None) as batch_op:
+        batch_op.create_index(
+            "flagged_leases",
+            ["project_id", "item_id"],
+            unique=False,
+            sqlite_where=sa.text("flag IS NOT NULL"),
+            postgresql_where=sa.text("flag IS NOT NULL"),
+        )
         batch_op.create_index(
             batch_op.f("ix_leases_annotator_id_state_id"), ["annotator_id", "state", "id"], unique=False
         )

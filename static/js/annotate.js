@@ -1,25 +1,29 @@
 // The annotation page: one item after another.
 
 import { Board } from "./board.js";
+import { drafts, owner, project, sendRevisions } from "./drafts.js";
 import { typeset } from "./maths.js";
-import { deliver, drafts, project } from "./sending.js";
+import { deliver } from "./sending.js";
 import { alert, offerView, setView } from "./view.js";
 
 const LOOK_AGAIN = 10_000; // milliseconds, while there is nothing to judge
 const RECOUNT = 60_000;
-const UNDO_DEPTH = 50;
+const RETRY = 2_000;
 
 const stage = document.getElementById("stage");
 const undoButton = document.getElementById("undo");
 const flagDialog = document.getElementById("flag");
 const unsent = drafts("draft");
-const undoKey = `rankwell:undo:${stage.dataset.owner}`;
-let done = JSON.parse(sessionStorage.getItem(undoKey) ?? "[]"); // the leases that Undo walks back through
+const undoKey = `rankwell:undo:${owner}`;
+// What Undo takes back. Only the last answer: going further would give up each good verdict on the way.
+let last = JSON.parse(sessionStorage.getItem(undoKey));
 let board = null;
 let shown = "";
 let busy = false;
 let tally = null;
 let timer;
+
+const get = (name) => fetch(`${project}/annotate/${name}`, { headers: { Accept: "application/json" } }).catch(() => null);
 
 // Sends one request, with the item locked meanwhile. Gives the reply, or nothing if another is under way.
 async function request(action, body) {
@@ -41,7 +45,7 @@ async function finish(action, body) {
   const reply = await request(action, body);
   if (!reply.ok) return reply.status === 409 ? unsent.drop(lease) : unsent.set(lease, board.draft());
   unsent.drop(lease);
-  remember([...done.filter((other) => other !== lease), lease]);
+  remember({ lease, ...board.draft() });
   count(action === "judge" ? 1 : 0, -1);
   show(reply.text);
 }
@@ -49,7 +53,7 @@ async function finish(action, body) {
 async function load() {
   // Verdicts that were given and never arrived come first, then half-made ones.
   const [lease] = unsent.leases().sort((a, b) => Boolean(unsent.get(b).sent) - Boolean(unsent.get(a).sent) || a - b);
-  const reply = await request("next", { lease });
+  const reply = await request("next", { lease, is_finished: Boolean(unsent.get(lease)?.sent) });
   if (!reply?.ok) return;
   show(reply.text);
   if (lease && board?.lease !== lease) {
@@ -60,12 +64,14 @@ async function load() {
 }
 
 async function undo() {
-  const lease = done.at(-1);
+  const { lease, note, ratings, seconds } = last;
   const reply = await request("undo", { lease });
   if (!reply) return;
-  remember(done.slice(0, -1));
+  remember(null);
   if (!reply.ok) return;
+  unsent.set(lease, { note, ratings, seconds });
   show(reply.text);
+  alert("undone");
   recount();
 }
 
@@ -93,8 +99,8 @@ function show(html) {
 async function showGuidelines(version) {
   const panel = document.getElementById("guidelines");
   if (panel.firstElementChild.dataset.version === version) return;
-  const reply = await fetch(`${project}/annotate/guidelines`, { headers: { Accept: "application/json" } });
-  if (!reply.ok) return;
+  const reply = await get("guidelines");
+  if (!reply?.ok) return setTimeout(() => board?.item.dataset.guidelines === version && showGuidelines(version), RETRY);
   panel.innerHTML = await reply.text();
   typeset(panel);
   const exist = !panel.querySelector("[data-empty]");
@@ -103,10 +109,10 @@ async function showGuidelines(version) {
   if (exist) alert("guidelines");
 }
 
-function remember(leases) {
-  done = leases.slice(-UNDO_DEPTH);
-  sessionStorage.setItem(undoKey, JSON.stringify(done));
-  undoButton.disabled = !done.length;
+function remember(answer) {
+  last = answer;
+  sessionStorage.setItem(undoKey, JSON.stringify(last));
+  undoButton.disabled = !last;
 }
 
 function count(judged, left) {
@@ -120,11 +126,11 @@ function count(judged, left) {
 }
 
 async function recount() {
-  const before = done.at(-1);
-  const reply = await fetch(`${project}/annotate/progress`, { headers: { Accept: "application/json" } }).catch(() => null);
+  const before = last;
+  const reply = await get("progress");
   if (!reply?.ok) return;
   const counted = await reply.json();
-  if (busy || before !== done.at(-1)) return; // it may or may not include the verdict that crossed it
+  if (busy || before !== last) return; // it may or may not include the verdict that crossed it
   tally = counted;
   count(0, 0);
 }
@@ -137,5 +143,5 @@ flagDialog.addEventListener("submit", (event) => {
   event.target.reset();
 });
 setInterval(() => document.hidden || recount(), RECOUNT);
-remember(done);
-load();
+remember(last);
+load().then(sendRevisions);

@@ -52,10 +52,7 @@ export class Board {
     typeset(item);
     // Of a long conversation, the turn that the responses answer is the one to see first.
     const turns = item.querySelectorAll(".turn");
-    if (turns.length > 1) {
-      const prompt = item.querySelector(".prompt");
-      prompt.scrollTop = turns[turns.length - 1].offsetTop - prompt.offsetTop - 8;
-    }
+    if (turns.length > 1 || scrollY > 0) turns[turns.length - 1].scrollIntoView();
   }
 
   static draftOf({ ranks, best, all_bad, strength, ratings, note }) {
@@ -77,6 +74,8 @@ export class Board {
   }
 
   #click(event) {
+    const enlarge = event.target.closest(".enlarge");
+    if (enlarge) enlarge.ariaPressed = enlarge.ariaPressed !== "true";
     const button = event.target.closest("[data-do]");
     if (!button) return;
     if (performance.now() < this.deafUntil) {

@@ -8,8 +8,9 @@ function dropAt(event, source) {
   if (!element) return under?.closest(".order") ? { element: under.closest(".order"), where: "end" } : null;
   if (element.dataset.response === source.dataset.response) return null;
   const box = element.getBoundingClientRect();
-  const third = Math.min(2, Math.floor((3 * (event.clientX - box.left)) / box.width));
-  return { element, where: ["before", "tie", "after"][third] };
+  const isStacked = getComputedStyle(element.parentElement).flexDirection === "column";
+  const along = isStacked ? (event.clientY - box.top) / box.height : (event.clientX - box.left) / box.width;
+  return { element, where: ["before", "tie", "after"][Math.min(2, Math.floor(3 * along))] };
 }
 
 export function allowDragging(item, { chipFor, onDrop }) {

@@ -7,7 +7,8 @@ const NAMED = { Enter: "Enter", NumpadEnter: "Enter", ArrowLeft: "left", ArrowRi
 function keyOf(event) {
   if (event.key === "?" || event.key === "？") return "?";
   if (/^[a-z]$/i.test(event.key)) return event.key.toUpperCase();
-  return NAMED[event.code] ?? /^(?:Digit|Numpad|Key)(\w)$/.exec(event.code)?.[1];
+  if (/^Numpad\d$/.test(event.code)) return /^\d$/.test(event.key) ? event.key : undefined; // without Num Lock, arrows
+  return NAMED[event.code] ?? /^(?:Digit|Key)(\w)$/.exec(event.code)?.[1];
 }
 
 function click(key, shiftKey) {
@@ -18,10 +19,24 @@ function click(key, shiftKey) {
   return true;
 }
 
+function scroll({ key, shiftKey }) {
+  const screens = { ArrowDown: 0.15, ArrowUp: -0.15, PageDown: 0.85, PageUp: -0.85, " ": shiftKey ? -0.85 : 0.85 }[key];
+  const long = [...document.querySelectorAll(".response > .body")].filter((body) => body.scrollHeight > body.clientHeight);
+  if (screens) for (const body of long) body.scrollBy(0, screens * body.clientHeight);
+  return screens && long.length;
+}
+
+let clickedList = null;
+document.addEventListener("pointerdown", (event) => (clickedList = event.target.closest("select")));
+document.addEventListener("focusout", (event) => event.target === clickedList && (clickedList = null));
+
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
   const key = keyOf(event);
-  if (event.target.matches("textarea, select")) {
+  if (event.target === document.body && scroll(event)) return event.preventDefault();
+  if (event.target === clickedList) {
+    clickedList.blur(); // or the digit that picks a response would change the rating
+  } else if (event.target.matches("textarea, select")) {
     if (event.key === "Escape") event.target.blur();
     if (key !== "Enter" || event.shiftKey) return;
     event.target.blur();
@@ -38,4 +53,4 @@ document.addEventListener("keydown", (event) => {
 // A button that was clicked with the mouse would keep the focus, and take the Enter that is meant to submit.
 document.addEventListener("click", (event) => {
   if (event.detail && !event.target.closest("dialog")) event.target.closest("button")?.blur();
-});
+}, { capture: true }); // before a dialog opens, which would give the focus back on closing

@@ -23,7 +23,8 @@ export async function typeset(root) {
   for (const formula of formulas) {
     const displayMode = formula.dataset.mathStyle === "display";
     try {
-      katex.render(formula.dataset.source, formula, { displayMode, strict: false, maxSize: 20 });
+      // To LaTeX a bare % begins a comment, and to a model it is a percentage.
+      katex.render(formula.dataset.source.replace(/\\.|%/gs, (piece) => (piece === "%" ? "\\%" : piece)), formula, { displayMode, strict: false, maxSize: 20 });
     } catch {
       const fence = displayMode ? "$$" : "$";
       formula.textContent = fence + formula.dataset.source + fence;

@@ -1,7 +1,8 @@
 // Changing a verdict that was given earlier.
 
 import { Board } from "./board.js";
-import { deliver, drafts, project } from "./sending.js";
+import { drafts, project } from "./drafts.js";
+import { deliver } from "./sending.js";
 
 const item = document.querySelector(".item");
 const lease = Number(item.dataset.lease);

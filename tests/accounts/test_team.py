@@ -54,7 +54,7 @@ def test_an_invitation_ends(world, ending):
 def test_a_reset_shuts_the_old_password_out_and_its_link_sets_a_new_one(world):
     ann = world["ann"]
     path = link_in(world["admin"].post(f"/people/{ann.user.id}/reset"))
-    assert ann.get("/").status_code == 303
+    assert (ann.get("/").status_code, ann.post("/api/v1/projects/p/leases").status_code) == (303, 401)
     assert ann.post("/sign-in", data={"name": "ann", "password": PASSWORD}).status_code == 422
     assert ann.post("/sign-in", data={"name": "ann", "password": ""}).status_code == 422
     ann.post(path, data={"password": "a new password"})

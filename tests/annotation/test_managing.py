@@ -104,3 +104,18 @@ def test_only_an_admin_chooses_the_backbone(world):
     assert world["mia"].post("/projects/p/settings/training", data=form).status_code == 200
     project = world.project()
     assert (project.model, project.schedule_on, project.schedule_judgments) == ("a/b", False, 7)
+
+
+def test_a_flag_outlives_a_verdict_from_a_stale_tab(world):
+    world.load(unjudged(1))
+    world["ann"].skip(lease := world["ann"].lease(), flag="Cut off")
+    world["ann"].judge(lease, best=0)
+    assert listed(world, show="flagged") == ["1"] and "Cut off" in world["rev"].get("/projects/p/items/1").text
+
+
+def test_a_withdrawn_item_comes_back_only_to_deliver_a_finished_verdict(world):
+    world.load(unjudged(1))
+    lease = world["ann"].lease()["lease"]
+    world["mia"].post("/projects/p/items/1/withdrawn", data={"withdrawn": True})
+    assert "Question" not in world["ann"].on_page("next", lease=lease).text
+    assert "Question" in world["ann"].on_page("next", lease=lease, is_finished=True).text

@@ -95,3 +95,22 @@ def test_a_revision_outlives_a_reload_and_a_lost_sign_in(world, site):
     submit_credentials(desk.page, "ann")
     desk.page.wait_for_url("**/history")
     assert winners(world) == [lease["responses"][1]]
+
+
+def test_a_revision_made_offline_arrives_when_the_history_is_next_opened(world, site):
+    world.load(unjudged(1))
+    (lease,) = world["ann"].judge_all()
+    desk = Desk(site.open("ann", f"/projects/p/history/{lease['lease']}")).ready()
+    desk.page.route("**/history", lambda route: route.abort())
+    desk.press("2", "Enter")
+    expect(desk.page.get_by_text("cannot be reached")).to_be_visible()
+    desk.page.goto("/")
+    desk.page.unroute("**/history")
+    desk.page.goto("/projects/p/history")
+    expect(desk.page.locator(".chip").first).to_have_text(lease["responses"][1])
+
+
+def test_a_proxy_that_says_too_many_requests_is_tried_again(world, annotate):
+    desk = annotate(unjudged(1))
+    desk.page.route("**/judge", lambda route: route.fulfill(status=429, body="<h1>Slow down</h1>"), times=1)
+    assert [desk.finish("1")[0]] == winners(world)

@@ -137,9 +137,11 @@ def test_a_key_that_is_hammered_judges_one_item(world, annotate):
 
 def test_undo_brings_the_item_back_empty_and_the_new_verdict_counts(world, annotate):
     desk = annotate(unjudged(2))
-    texts = desk.finish("1")
+    texts = desk.finish("n", "k", "Escape", "1")
     desk.finish("z")
     desk.expect_places("", "")
+    expect(desk.page.get_by_label("Note")).to_have_value("k")
+    expect(desk.page.get_by_role("button", name="Undo")).to_be_disabled()
     assert desk.finish("2") == texts and stored_ranks(world, texts) == [2, 1]
     assert len(world.export("trl")) == len(world.export()[0]["earlier"]) == 1
 
@@ -153,3 +155,33 @@ def test_a_judgment_is_revised_from_the_history_page(world, annotate):
     desk.press("1", "Enter")
     desk.page.wait_for_url("**/history")
     assert stored_ranks(world, texts) == [3, 1, 2]
+
+
+def test_a_pick_after_a_rating_by_mouse_leaves_the_rating_alone(world, annotate):
+    desk = annotate(unjudged(1), ask_ratings=True)
+    rating = desk.page.get_by_label("Rating of Response 1")
+    rating.dispatch_event("pointerdown")
+    rating.focus()
+    rating.select_option("9")
+    texts = desk.finish("2", "Enter")
+    assert stored_ranks(world, texts) == [2, 1] and 9 in world.export()[0]["ratings"]
+
+
+def test_on_a_phone_dragging_a_response_up_ranks_it_higher(annotate):
+    desk = annotate(unjudged(1, responses=3), PHONE)
+    desk.card(2).locator(".grip").drag_to(desk.card(1), target_position={"x": 340, "y": 8})
+    desk.expect_places("2nd", "1st", "3rd")
+
+
+def test_keys_that_scroll_scroll_every_response_and_judge_nothing(world, annotate):
+    desk = annotate([{"prompt": "Q", "responses": [f"{word}\n\n" * 200 for word in ("One", "Other")]}])
+    desk.page.locator("body").dispatch_event("keydown", {"key": "ArrowDown", "code": "Numpad2"})
+    desk.press("PageDown")
+    assert all(body.evaluate("(body) => body.scrollTop") > 400 for body in desk.ready().page.locator(".body").all())
+    assert world.count("judgments") == 0
+
+
+def test_enter_submits_after_help_was_opened_by_mouse(world, annotate):
+    desk = annotate(unjudged(1, responses=3))
+    desk.page.get_by_role("button", name="Help").click()
+    assert stored_ranks(world, desk.finish("Escape", "1", "2", "Enter")) == [1, 2, 3]

@@ -10,13 +10,14 @@ HOSTILE = '<script>window.ran = 1</script> <img src="/seen" onerror="window.ran 
 
 
 def test_texts_read_as_written_and_nothing_in_them_runs_or_loads(world, site):
-    rich = "\n\n".join([*AS_WRITTEN, ARABIC, "|a|b|\n|-|-|\n|1|2|", "$x^2$ and $\\nonsense{$"])
+    rich = "\n\n".join([*AS_WRITTEN, ARABIC, "|a|b|\n|-|-|\n|1|2|", "$5% + x^2$ and $\\nonsense{$"])
     world.load([{"prompt": HOSTILE, "responses": [rich, HOSTILE + " $\\href{/seen}{x}\\includegraphics{/seen}$"]}])
     page, requests = site.open("ann", "/"), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto("/projects/p/annotate")
     rendered = page.locator(".response .rendered", has_text="List<T>")
     expect(rendered.locator(".katex")).to_be_visible()
+    expect(rendered.locator(".katex-html")).to_contain_text("5%+x2")
     assert all(text in rendered.inner_text() for text in [*AS_WRITTEN, "\\nonsense{"])
     expect(rendered.get_by_text(ARABIC)).to_have_css("direction", "rtl")
     expect(rendered.get_by_role("cell")).to_have_text(["1", "2"])
@@ -57,6 +58,7 @@ def test_differences_are_marked_until_they_are_switched_off(annotate):
 
 def test_new_guidelines_appear_with_the_next_item_whose_judgment_names_them(world, annotate):
     desk = annotate(unjudged(2))
+    desk.page.route("**/annotate/guidelines", lambda route: route.abort(), times=1)
     world["mia"].post("/projects/p/settings/guidelines", data={"markdown": "Prefer **short** ones."})
     desk.finish("1")
     expect(desk.page.get_by_role("region", name="Guidelines")).to_contain_text("Prefer short ones.")

@@ -99,4 +99,6 @@ def test_the_sample_gives_a_model_that_clearly_beats_chance_with_the_default_bac
         page.get_by_role("link", name="sample").click()
         expect(page.get_by_text("This rests on model labels")).to_be_visible(timeout=5 * A_RUN)
         report = json.loads(rankwell.run("report", "sample", "--json").stdout)
+    rankwell.run("model", "export", "sample", "model-folder")
+    assert "synthetic" in (tmp_path / "model-folder/README.md").read_text()
     assert report["live"] and report["synthetic"] and report["test"]["low"] > 0.7 > report["test"]["length_baseline"]

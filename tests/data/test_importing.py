@@ -1,8 +1,8 @@
 import gzip
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rankwell.core.errors import UserError
 from rankwell.transfer import sample
 from tests.needs import SHARED_DATA, needs_shared_data, only_sqlite
 from tests.world import jsonl, planted, unjudged
@@ -84,8 +84,7 @@ def test_a_cut_off_file_keeps_its_good_rows_and_says_so(world):
 
 @only_sqlite
 def test_a_file_with_nothing_good_makes_no_project(world):
-    with pytest.raises(UserError, match="has no rows"):
-        world.load(b"\n")
+    assert "has no rows" in str(world.load(b"\n").stopped_by)
     assert world.load(b'{"a": 1}\n').import_id is None and world.count("projects") == 0
 
 
@@ -124,3 +123,28 @@ def test_hh_rlhf_keeps_its_own_test_split_whole(world):
         counts = world.load((SHARED_DATA / f"hh-helpful-base/{split}.jsonl").read_bytes(), split=split).counts
         assert counts.rejected == counts.kept_split == 0
     assert len(world.export("trl", split="test")) == 715
+
+
+@pytest.mark.parametrize("in_one_file", [False, True])
+def test_a_later_export_replaces_the_verdict_that_it_lists_as_earlier(world, in_one_file):
+    old = {"prompt": "Q", "responses": ["a", "b"], "best": 0, "annotator": "Ada"}
+    new = old | {"best": 1, "earlier": [{"best": 0, "annotator": "Ada", "superseded_at": "2026-01-01"}]}
+    for rows in [[old, new]] if in_one_file else [[old], [new]]:
+        world.load(rows)
+    assert [(row["best"], len(row["earlier"])) for row in world.export()] == [(1, 1)]
+    assert (world.count("preferences"), world.sql("SELECT free FROM items")) == (1, [(0,)])
+
+
+def test_labels_that_came_in_under_the_wrong_origin_can_be_removed_and_imported_again(world):
+    world.load(planted(1, start=5))
+    mistake = world.load(planted(3))
+    world["mia"].post(f"/projects/p/imports/{mistake.import_id}/take-back")
+    assert world["ann"].get("/projects/p/annotate/progress").json()["left"] == 3
+    world.load(planted(3), origin="model")
+    assert [row["origin"] for row in world.export()] == ["human", "model", "model", "model"]
+
+
+def test_imports_at_once_into_a_new_project_all_go_in(world):
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda start: world.load(planted(10, start=start)), range(0, 30, 5)))
+    assert world.count("items") == world.count("judgments") == 35

@@ -9,8 +9,8 @@ from tests.world import planted
 
 
 def group(*turns):
-    return splits.group_digest(
-        [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)], None
+    return splits.opening_question(
+        [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)]
     )
 
 
@@ -58,3 +58,49 @@ def test_a_prompt_keeps_its_split_and_the_import_says_so(world):
 def test_a_named_group_shares_one_split(world):
     world.load(planted(40, group="one document"))
     assert len({row["split"] for row in world.export("trl")}) == 1
+
+
+def splits_by(world, name):
+    found = {}
+    for row in world.export():
+        found.setdefault(name(row), set()).add(row["split"])
+    return list(found.values())
+
+
+@pytest.mark.parametrize("grouped_first", [False, True])
+def test_a_named_group_and_its_opening_question_go_together(world, grouped_first):
+    plain = [row | {"n": n} for n, row in enumerate(planted(40))]
+    grouped = [
+        row | {"group": f"g{row['n']}", "prompt": text}
+        for row in plain
+        for text in (f"Put {row['n']} another way", row["prompt"].upper())
+    ]
+    for rows in [grouped, plain] if grouped_first else [plain, grouped]:
+        assert world.load(rows).counts.kept_split == 0
+    assert [len(found) for found in splits_by(world, lambda row: row["metadata"]["n"])] == [1] * 40
+
+
+def test_groups_part_rows_that_all_open_alike(world):
+    turns = [{"role": "user", "content": "Act as a tutor."}, {"role": "assistant", "content": "Ready."}]
+    world.load(
+        [
+            row | {"prompt": [*turns, {"role": "user", "content": row["prompt"]}], "group": n}
+            for n, row in enumerate(planted(60))
+        ]
+    )
+    assert len({row["split"] for row in world.export()}) == 3
+
+
+def test_a_group_that_joins_prompts_of_two_splits_is_reported(world):
+    world.load(planted(1), split="test")
+    world.load(planted(1, start=1), split="validation")
+    assert world.load(planted(2, group="both", annotator="Ada")).counts.kept_split == 1
+
+
+@pytest.mark.parametrize("openings", [("", "Good question. Well. "), ("Good question. ", "")])
+def test_a_question_stays_in_one_split_when_both_replies_open_alike(world, openings):
+    for opening in openings:
+        world.load(
+            [{"chosen": f"Why {n}? {opening}Yes", "rejected": f"Why {n}? {opening}No", "n": n} for n in range(40)]
+        )
+    assert [len(found) for found in splits_by(world, lambda row: row["metadata"]["n"])] == [1] * 40

@@ -60,3 +60,17 @@ def test_a_database_that_is_down_is_named_without_its_password(tmp_path):
         "report", "p", "--json", check=False
     )
     assert "database cannot be used" in json.loads(done.stdout)["error"] and "hunter2" not in done.stderr
+
+
+def test_an_empty_file_does_not_stop_the_others(tmp_path):
+    (tmp_path / "empty.jsonl").touch()
+    (tmp_path / "a.jsonl").write_bytes(jsonl(planted(3)))
+    done = Installation(tmp_path).run("import", "p", "empty.jsonl", "a.jsonl", "--json", check=False)
+    assert (done.returncode, json.loads(done.stdout)["items"]) == (
+        1,
+        3,
+    ) and "empty.jsonl: This file has no" in done.stderr
+
+
+def test_a_broker_of_an_unknown_kind_is_named(tmp_path):
+    assert "RANKWELL_BROKER_URL" in Installation(tmp_path, "", "localhost:6379").run("worker", check=False).stderr

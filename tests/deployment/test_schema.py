@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 from alembic import command
 
-from rankwell.core import schema
+from rankwell.core import database, schema
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.settings import Settings
@@ -21,7 +23,7 @@ def test_a_database_from_a_newer_release_is_refused(world):
 
 def test_a_shared_database_is_not_migrated_behind_the_operators_back(empty_postgres, tmp_path):
     with pytest.raises(UserError, match="rankwell migrate"):
-        Deployment.open(Settings(tmp_path, empty_postgres, ""))
+        Deployment.open(replace(Settings.embedded(tmp_path), database_url=empty_postgres))
 
 
 def test_the_embedded_database_is_durable_private_and_checks_its_keys(tmp_path):
@@ -43,3 +45,12 @@ def test_a_failed_transaction_leaves_nothing_and_a_snapshot_stands_still(world):
         assert db.exec_driver_sql("SELECT count(*) FROM judgments").scalar() == 1
         world.load(planted(3))
         assert db.exec_driver_sql("SELECT count(*) FROM judgments").scalar() == 1
+
+
+@pytest.mark.parametrize("database_kind", ["postgresql"])
+def test_an_idle_connection_that_the_server_cut_is_replaced_unnoticed(world, monkeypatch):
+    monkeypatch.setattr(database, "IDLE_SECONDS", 0)
+    with world.db.read() as db, world.db.read() as other:
+        pid = db.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+        other.exec_driver_sql(f"SELECT pg_terminate_backend({pid}, 5000)")
+    assert world.stranger().get("/healthz").status_code == 200

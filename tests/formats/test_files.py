@@ -51,7 +51,7 @@ def test_line_numbers_count_blank_lines():
         (b'{"prompt": "a\\u0000"}', '"prompt" holds a NUL'),
         (b'{"prompt": "a", "metadata": {"b": [{"\\u0000": 1}]}}', '"metadata" holds a NUL'),
         (b'{"x": ' + b"[" * 5000, "depth limit"),
-        (b'{"text": "a"}', "neither prompt"),
+        (b'{"text": "a"}', "no prompt"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -49,3 +49,9 @@ def test_a_ranking_compares_each_two_once_with_the_lower_rank_chosen(ranks):
     indexed = list(enumerate(ranks))
     assert {(a, b) for a, b, tie in said if not tie} == {(a, b) for a, x in indexed for b, y in indexed if x < y}
     assert len(said) == math.comb(len(ranks), 2)
+
+
+def test_one_wrong_pair_does_not_make_twenty_prompts_count_as_120_pairs():
+    prompt = np.repeat(np.arange(20), 6)
+    lows = [accuracy.interval((np.arange(120) * 7 % 120 >= wrong).astype(float), prompt)[0] for wrong in (0, 1)]
+    assert max(lows) < 0.9

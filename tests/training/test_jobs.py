@@ -92,7 +92,7 @@ def test_a_run_that_keeps_killing_its_worker_fails(world, queued):
         act(world, jobs.claim, queued)
         world.sql(job_table.update().values(heartbeat_at=LONG_AGO))
         tick(world)
-    assert "vanished 5 times" in world["mia"].get("/projects/p/runs/1").text
+    assert "vanished, in attempt 5" in world["mia"].get("/projects/p/runs/1").text
 
 
 def test_cancel_ends_a_run_at_once_and_its_worker_finds_out(world, queued):

@@ -43,10 +43,12 @@ def test_each_run_gives_a_version_and_only_a_good_one_goes_live(world, tiny_mode
         if row["prompt"] in trained_on
     ]
     world.load(flipped * 3)
+    world.load(planted(7, start=900), split="test")
     second = train(world, tiny_model)
-    assert (second.number, second.live, second.recipe["encoded"]) == (2, False, 0)
+    assert (second.number, second.live, second.recipe["encoded"]) == (2, False, 14)
     assert second.validation["live_loss"] == pytest.approx(first.validation["loss"], abs=1e-4)
     page = world["rev"].get("/projects/p").text
+    assert f"Test pairs</dt><dd>{first.test['pairs'] + 7}<" in page, "the live version was tested again"
     assert "Version 1, trained" in page and ">v2</text>" in page
     assert "did not go live" in world["rev"].get("/projects/p/runs/2").text
 

@@ -35,6 +35,7 @@ LEAST = {
         f"POST {P}/runs", f"POST {P}/runs/{{run_id}}/cancel",
         f"POST {P}/items/{{item_id}}/withdrawn", f"POST {P}/items/{{item_id}}/erase",
         f"GET {P}/data", f"GET {P}/export", f"POST {P}/imports", f"GET {P}/imports/{{import_id}}",
+        f"POST {P}/imports/{{import_id}}/take-back",
         f"GET {P}/team", f"POST {P}/team",
         f"POST {P}/team/invitations", f"POST {P}/team/invitations/{{link_id}}/revoke",
         f"GET {P}/settings", f"POST {P}/settings/annotating", f"POST {P}/settings/training",

@@ -11,7 +11,7 @@ from rankwell.web import cards, differences
 from rankwell.web.markdown import render
 
 TAGS = {*"p br hr em strong code pre span a ul ol li blockquote table thead tbody tr th td mark".split()}  # noqa: SIM905
-ATTRIBUTES = {"dir", "class", "href", "target", "rel", "start", "align", "data-math-style"}
+ATTRIBUTES = {"dir", "class", "href", "target", "rel", "start", "align", "value", "data-math-style"}
 PIECES = st.sampled_from(
     [
         *"<>&\"'`*_$[]()!|\\#-: \n\t你a1",
@@ -52,6 +52,15 @@ class Inspector(HTMLParser):
         "def f(x):\n    if x:\n        return 1",
         "2*3*4 and x**2+y**2",
         "1~5 or 6~8",
+        "def __init__(self): return __name__",
+        "echo $HOME/$USER; $a=$b+$c",
+        "5$到10$",
+        "C:\\Users\\me\\.ssh and \\d+\\.\\d+ and \\\\server",
+        "rm /tmp/*/foo/*.log",
+        ">>> x = 1",
+        "Write &lt; for <.",
+        "|a|b|\n|-|-|\n|1|2|3|",
+        "```python print('hi')\n```",
         "[1]: https://a.example/source",
         "![a cat](https://a.example/cat.png)",
         "مرحبا بالعالم 你好，世界",
@@ -67,8 +76,31 @@ def test_tables_code_and_maths_are_marked_up():
     assert re.findall(r'data-math-style="(\w+)"', page) == ["inline", "inline", "display"]
 
 
+def test_a_list_keeps_the_numbers_that_were_written():
+    assert re.findall(r'<li value="(\d+)"', render("3. bronze\n2. 银\n   - a\n7) gold\n\n> 你 \n> 1. b")) == [
+        "3",
+        "2",
+        "7",
+        "1",
+    ]
+
+
+@pytest.mark.parametrize("formula", ["\\[\nx\n=\ny\n\\]", "$$\na\n- b \\\\[2pt] c_1 * d_2\n$$"])
+def test_a_formulas_lines_are_not_markdown(formula):
+    assert re.findall(r'"display">([^<]*)<', render(formula)) == [formula[2:-2]]
+
+
+def test_a_pipe_in_code_does_not_end_its_cell():
+    assert "<td><code>a|b</code></td>" in render("|x|y|\n|-|-|\n|`a|b`|c|")
+
+
+def test_a_table_cannot_swell_out_of_proportion():
+    text = "|a" * 3000 + "|\n" + "|-" * 3000 + "|\n" + "a\n" * 3000
+    assert len(render(text)) < 2 * len(text)
+
+
 def test_a_link_shows_where_it_leads():
-    assert read(render("[your bank](https://evil.example)")) == "your bank (https://evil.example)"
+    assert read(render("[bank](https://evil.example/?a&b)")) == "bank (https://evil.example/?a&b)"
 
 
 @given(TEXTS, TEXTS)

@@ -52,9 +52,10 @@ def has_admin(db: sa.Connection) -> bool:
 
 
 def set_password(db: sa.Connection, user_id: int, password_hash: str | None) -> None:
-    """Whoever knew the old password, or holds a link that resets it, is shut out."""
+    """Ends the user's sessions and reset links. With no new password, as when an admin resets it, their tokens too."""
     db.execute(users.update().where(users.c.id == user_id).values(password_hash=password_hash))
-    db.execute(credentials.delete().where(credentials.c.user_id == user_id, credentials.c.kind == "session"))
+    theirs = credentials.delete().where(credentials.c.user_id == user_id)
+    db.execute(theirs.where(credentials.c.kind == "session") if password_hash else theirs)
     db.execute(links.delete().where(links.c.user_id == user_id))
 
 

@@ -14,7 +14,7 @@ from rankwell.formats.rows import Message
 from rankwell.judgments import annotators
 from rankwell.judgments.annotators import Annotator
 from rankwell.projects.projects import Project
-from rankwell.projects.tables import prompts, responses
+from rankwell.projects.tables import items, prompts, responses
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,8 +106,12 @@ def own(db: sa.Connection, annotator: Annotator | None, lease_id: int) -> Lease:
     return Lease(*row)
 
 
+def is_withdrawn(db: sa.Connection, lease: Lease) -> bool:
+    return bool(db.scalar(sa.select(items.c.withdrawn).where(items.c.id == lease.item_id)))
+
+
 def close(db: sa.Connection, lease: Lease, state: LeaseState, flag: str | None = None) -> None:
-    db.execute(_UPDATE, {"lease": lease.id, "state": state, "flag": flag})
+    db.execute(_UPDATE, {"lease": lease.id, "state": state} | ({"flag": flag} if flag else {}))
 
 
 def show(db: sa.Connection, lease: Lease) -> Shown:

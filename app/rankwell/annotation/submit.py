@@ -64,7 +64,7 @@ def undo(db: sa.Connection, project: Project, annotator: Annotator, lease: Lease
         return
     if project.state != "active":
         raise ConflictError("This project is paused or archived, so nothing can be undone now.")
-    if db.scalar(sa.select(items.c.withdrawn).where(items.c.id == lease.item_id)):
+    if leases.is_withdrawn(db, lease):
         raise ConflictError("That item has been withdrawn, so there is nothing to undo.")
     stored = standing(db, lease)
     if stored and stored.surplus:

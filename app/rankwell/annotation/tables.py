@@ -26,4 +26,5 @@ leases = table(
     partial_index("one_open_lease", "annotator_id", where="state = 'open'", unique=True),
     partial_index("open_leases", "project_id", "expires_at", where="state = 'open'"),
     partial_index("skipped_leases", "project_id", "item_id", where="state = 'skipped'"),
+    partial_index("flagged_leases", "project_id", "item_id", where="flag IS NOT NULL"),
 )

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -18,6 +19,21 @@ for commands in (processes.app, data.app, models.app):
     app.add_typer(commands)
 app.add_typer(models.model_app, name="model")
 app.add_typer(users.app, name="user")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("rankwell"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

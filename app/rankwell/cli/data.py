@@ -71,7 +71,7 @@ def export(
     project: ProjectName,
     form: Annotated[
         Literal["trl", "judgments"],
-        typer.Option("--format", help="trl: a row for each preference. judgments: everything recorded."),
+        typer.Option("--format", help="trl: a row for each preference. judgments: a row for each, in full."),
     ] = "trl",
     split: Annotated[Split | None, typer.Option(help="Only this split. Every row names its own.")] = None,
     output: Annotated[

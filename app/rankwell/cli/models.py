@@ -11,7 +11,7 @@ app = typer.Typer()
 model_app = typer.Typer(help="Work with a project's trained models.", no_args_is_help=True)
 
 _DECISIONS = {
-    "first": "went live: it is the first to beat chance on validation",
+    "first": "went live: no version was live, and its validation loss is below a constant model's",
     "no_worse": "went live: its validation loss is no worse than that of the version it replaced",
     "live_unreadable": "went live: the files of the version it replaced could not be read",
     "worse": "did not go live: its validation loss is worse than the live version's",

@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output, and everything else to standard error."""
 
 import json
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +17,8 @@ ProjectName = Annotated[str, typer.Argument(metavar="PROJECT", help="The project
 
 def say(message: str) -> None:
     """A line for the person. Text from their files may be in it, so it cannot steer the terminal."""
-    typer.echo("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in message), err=True)
+    # Through sys.stderr as it is now: a progress bar replaces it, to print such lines above itself.
+    print("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in message), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

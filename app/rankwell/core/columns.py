@@ -68,6 +68,11 @@ def partial_index(name: str, *columns: str, where: str, unique: bool = False) ->
     return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
+def unindexed(number: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """A column whose index must not be used: a planner that has yet to count a new project takes it for a small one."""
+    return number + constant(0)
+
+
 def constant(value: str | int) -> sa.ColumnElement[Any]:
     """A value written into the SQL itself: a planner cannot match a bound parameter to a partial index."""
     return sa.literal_column(repr(value))

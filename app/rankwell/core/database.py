@@ -1,10 +1,13 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import math
 import sqlite3
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -12,11 +15,12 @@ import sqlalchemy as sa
 from rankwell.core.errors import UserError
 
 BUSY_SECONDS = 60
+IDLE_SECONDS = 0.5
 
-# Writers look rows up by index while others wait. Left to itself, PostgreSQL sorts the whole queue for each lease until
-# its statistics have caught up with an import, and afterwards compiles the query each time, at 100 times its cost.
-_BEGIN_POSTGRESQL_WRITE = "BEGIN; " + "; ".join(
-    f"SET LOCAL {name} = off" for name in ("jit", "enable_seqscan", "enable_bitmapscan", "enable_sort")
+# Transactions find their rows by index. Left to itself, PostgreSQL scans and sorts a whole table for each lease or
+# batch until its statistics have caught up with an import, and then compiles a lease's query at 100 times its cost.
+_BY_INDEX = "".join(
+    f"; SET LOCAL {name} = off" for name in ("jit", "enable_seqscan", "enable_bitmapscan", "enable_sort")
 )
 
 
@@ -34,7 +38,6 @@ class Database:
             max_overflow=5,
             pool_timeout=BUSY_SECONDS,
             pool_use_lifo=True,
-            pool_recycle=-1 if self.is_sqlite else 300,  # before a firewall forgets an idle connection
             hide_parameters=True,  # keeps users' text and secrets out of tracebacks
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
@@ -45,6 +48,8 @@ class Database:
         self._turns: dict[int, threading.Lock] = defaultdict(threading.Lock)
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            sa.event.listen(self.engine, "checkout", self._check_if_idle)
 
     def read(self) -> sa.Connection:
         """A connection on which each statement sees what is committed at that moment."""
@@ -64,15 +69,24 @@ class Database:
         if self.is_sqlite:
             turn, begin = self._only_writer, "BEGIN IMMEDIATE"
         else:
-            turn, begin = self._turns[project_id] if project_id else nullcontext(), _BEGIN_POSTGRESQL_WRITE
+            turn, begin = self._turns[project_id] if project_id else nullcontext(), "BEGIN"
         with turn, self._transaction(begin) as connection:
             yield connection
+
+    def _check_if_idle(self, connection: Any, entry: sa.pool.ConnectionPoolEntry, _proxy: object) -> None:
+        """Replace a connection that a restart or a firewall has cut. Pinging a busy one would slow every request."""
+        last_used, entry.info["used"] = entry.info.get("used", math.inf), time.monotonic()
+        if time.monotonic() - last_used > IDLE_SECONDS:
+            try:
+                self.engine.dialect.do_ping(connection)
+            except self.engine.dialect.loaded_dbapi.Error as error:
+                raise sa.exc.InvalidatePoolError from error
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         # Both drivers' commit() and rollback() end a transaction that was begun by a statement.
         with self.engine.begin() as connection:
-            connection.exec_driver_sql(begin)
+            connection.exec_driver_sql(begin if self.is_sqlite else begin + _BY_INDEX)
             yield connection
 
 

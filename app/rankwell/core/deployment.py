@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 class Deployment:
     def __init__(self, settings: Settings) -> None:
+        if not settings.broker_url.startswith(("redis://", "rediss://", "sqla+sqlite:///")):
+            raise UserError("RANKWELL_BROKER_URL must begin with redis:// or rediss://, or be left unset.")
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
         self.home = settings.home

@@ -78,7 +78,7 @@ def recover(db: sa.Connection) -> None:
         lost = Claim(*row)
         if lost.attempt >= MAX_ATTEMPTS:
             error = UserError(
-                "The worker vanished %(times)s times during this run. See whether its machine runs out of memory.",
+                "The worker vanished, in attempt %(times)s at this run. See whether its machine runs out of memory.",
                 times=lost.attempt,
             )
             fail(db, lost, error)

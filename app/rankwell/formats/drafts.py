@@ -14,3 +14,4 @@ class Draft:
     responses: list[Response]
     ranks: Sequence[float | None] | None = None
     best: int | None = None
+    shorter_prompts: Sequence[str] = ()

@@ -44,7 +44,9 @@ def _row(record: dict[str, Any]) -> Row:
     draft = _draft(columns)
     check_prompt(draft.prompt)
     fields = columns.fields
-    row = Row(draft.prompt, *merge_identical(draft.responses, read_vote(draft, fields)))
+    row = Row(
+        draft.prompt, *merge_identical(draft.responses, read_vote(draft, fields)), shorter_prompts=draft.shorter_prompts
+    )
     if fields or columns.others:
         row.id = values.name("id", fields.pop("id", None))
         row.group = values.name("group", fields.pop("group", None))
@@ -79,4 +81,4 @@ def _draft(columns: Columns) -> Draft:
         if matches(columns):
             draft: Draft = read(columns)
             return draft
-    raise RowError("This row has neither prompt, nor chosen and rejected. Rename its fields to those.")
+    raise RowError("This row has no prompt, and no chosen and rejected. Add prompt, or rename the field that holds it.")

@@ -1,5 +1,6 @@
 """What every file shape is read into, and written from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypedDict
@@ -76,3 +77,5 @@ class Row:
     split: Split | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     earlier: list[Vote] = field(default_factory=list)  # the verdicts that the annotator took back, oldest first
+    # Where the file does not mark the prompt's end, the other places at which it may really end.
+    shorter_prompts: Sequence[str] = field(default=(), compare=False)

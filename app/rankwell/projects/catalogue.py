@@ -6,9 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rankwell.core.columns import digest
+from rankwell.core.columns import digest, unindexed
 from rankwell.formats.rows import Row, Split
 from rankwell.projects import splits
+from rankwell.projects.groups import Groups, Kinship
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import items, prompts, responses, sources
 
@@ -19,7 +20,7 @@ class Entry:
 
     row: Row
     prompt_digest: bytes
-    group_digest: bytes
+    kinship: Kinship
     response_digests: list[bytes]
     item_digest: bytes
     prompt_id: int = 0
@@ -34,7 +35,7 @@ class Entry:
     def of(cls, row: Row) -> "Entry":
         texts = [digest(response.text) for response in row.responses]
         item = digest([row.id, sorted(text.hex() for text in texts)])
-        return cls(row, digest(row.prompt), splits.group_digest(row.prompt, row.group), texts, item)
+        return cls(row, digest(row.prompt), Kinship.of(row), texts, item)
 
 
 def store(db: sa.Connection, project: Project, entries: Sequence[Entry], position: Callable[[], int]) -> None:
@@ -46,35 +47,28 @@ def store(db: sa.Connection, project: Project, entries: Sequence[Entry], positio
 
 
 def _store_prompts(db: sa.Connection, project: Project, entries: Sequence[Entry]) -> None:
-    ours = prompts.c.project_id == project.id
-    by_digest = sa.select(prompts.c.digest, prompts.c.id, prompts.c.split).where(
-        ours, prompts.c.digest.in_({entry.prompt_digest for entry in entries})
+    stored = sa.select(prompts.c.digest, prompts.c.id, prompts.c.split).where(
+        prompts.c.digest.in_({entry.prompt_digest for entry in entries}), unindexed(prompts.c.project_id) == project.id
     )
-    known = db.execute(by_digest).all()
+    known = db.execute(stored).all()
     ids = {row.digest: row.id for row in known}
     split_of: dict[bytes, Split] = {row.digest: row.split for row in known}
-    by_group = sa.select(prompts.c.group_digest, prompts.c.split).where(
-        ours, prompts.c.group_digest.in_({entry.group_digest for entry in entries})
-    )
-    split_of_group: dict[bytes, Split] = {row.group_digest: row.split for row in db.execute(by_group.distinct())}
+    groups = Groups(db, project.id, [entry.kinship for entry in entries])
+    for entry in entries:  # rows that already have a split give it to their groups before any is drawn
+        if split := split_of.get(entry.prompt_digest) or groups.follow(entry.kinship):
+            groups.mark(entry.kinship, split)
     new = []
     for entry in entries:
-        row = entry.row
+        row, kinship = entry.row, entry.kinship
+        split = split_of.get(entry.prompt_digest) or groups.follow(kinship) or splits.assign(kinship.group, row.split)
+        groups.mark(kinship, split)
+        entry.kept_other_split = not splits.honours(split, row.split) or groups.disagree(kinship, split)
         if entry.prompt_digest not in split_of:
             entry.adds_text = True
-            split = split_of_group.setdefault(entry.group_digest, splits.assign(entry.group_digest, row.split))
             split_of[entry.prompt_digest] = split
-            new.append(
-                {
-                    "project_id": project.id,
-                    "digest": entry.prompt_digest,
-                    "split": split,
-                    "group_digest": entry.group_digest,
-                    "group_name": row.group,
-                    "messages": row.prompt,
-                }
-            )
-        entry.kept_other_split = not splits.honours(split_of[entry.prompt_digest], row.split)
+            prompt = {"digest": entry.prompt_digest, "split": split, "group_name": row.group, "messages": row.prompt}
+            new.append({"project_id": project.id, **prompt})
+    groups.save()
     if new:
         ids |= {
             row.digest: row.id for row in db.execute(prompts.insert().returning(prompts.c.digest, prompts.c.id), new)

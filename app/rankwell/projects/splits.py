@@ -17,10 +17,8 @@ _GREETING = re.compile(
 )
 
 
-def group_digest(prompt: list[Message], group: str | None) -> bytes:
-    """What the prompts that must share a split have in common: a named group, or else their opening question."""
-    if group is not None:
-        return digest(["group", group])
+def opening_question(prompt: list[Message]) -> bytes:
+    """The digest of the first thing that the user asks, however it is spelt. A bare greeting asks nothing."""
     for message in prompt:
         if message["role"] == "user":
             question = " ".join(_WORD.findall(unicodedata.normalize("NFKC", message["content"]).casefold()))

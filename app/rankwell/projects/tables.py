@@ -56,16 +56,27 @@ guidelines = sa.Table(
     sa.PrimaryKeyConstraint("project_id", "version"),
 )
 
+# The split of each named group and opening question. It outlives an erased prompt, which may be imported again.
+groups = sa.Table(
+    "groups",
+    metadata,
+    required("digest", sa.LargeBinary),
+    reference("project_id", "projects"),
+    required("split", sa.Text),
+    sa.PrimaryKeyConstraint("digest", "project_id"),
+    one_of("split", Split),
+    sqlite_with_rowid=False,
+)
+
 prompts = table(
     "prompts",
     reference("project_id", "projects"),
     required("digest", sa.LargeBinary),
     required("split", sa.Text),
-    required("group_digest", sa.LargeBinary),  # prompts that share it share their split
     sa.Column("group_name", sa.Text),
     required("messages", Json),
-    sa.UniqueConstraint("project_id", "digest"),
-    sa.Index(None, "project_id", "group_digest"),
+    sa.UniqueConstraint("digest", "project_id"),
+    sa.Index(None, "project_id", "id"),
     one_of("split", Split),
 )
 

@@ -20,6 +20,7 @@ versions = table(
     required("data", Json),
     sa.Column("validation", Json),
     sa.Column("test", Json),
+    sa.Column("retest", Json),  # on the test pairs of the last run during which it was live
     required("created_at", Time, default=now),
     one_of("decision", Decision),
     sa.UniqueConstraint("project_id", "number"),

@@ -36,7 +36,12 @@ class Version:
     data: DataAccount
     validation: ValidationFigures | None
     test: TestFigures | None
+    retest: TestFigures | None
     created_at: datetime
+
+    @property
+    def newest_test(self) -> TestFigures | None:
+        return self.retest or self.test
 
     def folder(self, home: Path) -> Path:
         return project_folder(home, self.project_id) / str(self.number)
@@ -86,14 +91,23 @@ def flush(folder: Path) -> None:
 
 
 def publish(
-    db: sa.Connection, home: Path, finished: Path, project_id: int, validation: ValidationFigures | None, **values: Any
+    db: sa.Connection,
+    home: Path,
+    finished: Path,
+    project_id: int,
+    validation: ValidationFigures | None,
+    retest: TestFigures | None,
+    **values: Any,
 ) -> Version:
-    """Make a run's finished folder the project's next version, and the live one if it has earned that."""
+    """Make a run's finished folder the project's next version, and the live one if it has earned that.
+
+    `retest` is how the version that was live did on this run's test pairs.
+    """
     last = newest(db, project_id=project_id)
     decision = decide(validation, has_live=newest(db, project_id=project_id, live=True) is not None)
     live = decision in ("first", "no_worse", "live_unreadable")
-    if live:
-        db.execute(versions.update().filter_by(project_id=project_id, live=True).values(live=False))
+    was_live = versions.update().filter_by(project_id=project_id, live=True)
+    db.execute(was_live.values(live=not live, retest=retest or versions.c.retest))
     insert = versions.insert().values(
         project_id=project_id,
         number=last.number + 1 if last else 1,

@@ -53,11 +53,15 @@ def judgments_of(db: sa.Connection, item_id: int) -> Rows:
 
 def skips_of(db: sa.Connection, item_id: int) -> Rows:
     skips = sa.select(annotators.c.name, leases.c.flag, leases.c.shown_at).join_from(leases, annotators)
-    return db.execute(skips.where(leases.c.item_id == item_id, leases.c.state == "skipped").order_by(leases.c.id)).all()
+    return db.execute(
+        skips.where(leases.c.item_id == item_id, (leases.c.state == "skipped") | leases.c.flag.is_not(None)).order_by(
+            leases.c.id
+        )
+    ).all()
 
 
 def _condition(project: Project, show: Show) -> sa.ColumnElement[bool]:
-    skips = sa.select(leases.c.item_id).where(leases.c.project_id == project.id, leases.c.state == constant("skipped"))
+    leased = sa.select(leases.c.item_id).where(leases.c.project_id == project.id).correlate(None)
     match show:
         case "all":
             return sa.true()
@@ -68,10 +72,10 @@ def _condition(project: Project, show: Show) -> sa.ColumnElement[bool]:
         case "judged":
             return ~items.c.withdrawn & (_JUDGMENTS > 0)
         case "flagged":
-            return ~items.c.withdrawn & items.c.id.in_(skips.where(leases.c.flag.is_not(None)).correlate(None))
+            return ~items.c.withdrawn & items.c.id.in_(leased.where(leases.c.flag.is_not(None)))
         case "skipped":
             stuck = (items.c.free > 0) & ~_someone_may_yet_judge(project)
-            return ~items.c.withdrawn & items.c.id.in_(skips.correlate(None)) & stuck
+            return ~items.c.withdrawn & items.c.id.in_(leased.where(leases.c.state == constant("skipped"))) & stuck
 
 
 def _someone_may_yet_judge(project: Project) -> sa.Exists:

@@ -35,7 +35,7 @@ def interval(credits: Floats, prompt: NDArray[np.int64]) -> tuple[float, float]:
     """A 95% interval for the mean credit, by a bootstrap over prompts, since one prompt's pairs are correlated.
 
     A bootstrap understates doubt where there is little to resample: ten right out of ten give [1, 1]. So the interval
-    is never narrower than Wilson's, taken over the prompts where they all score alike and over the pairs otherwise.
+    is never narrower than Wilson's, for as many independent pairs as these are worth.
     """
     _, cluster = np.unique(prompt, return_inverse=True)
     per_prompt = np.column_stack([np.bincount(cluster, weights=credits), np.bincount(cluster)])
@@ -43,11 +43,20 @@ def interval(credits: Floats, prompt: NDArray[np.int64]) -> tuple[float, float]:
     kinds, counts = np.unique(per_prompt, axis=0, return_counts=True)
     resamples = np.random.default_rng(0).multinomial(len(per_prompt), counts / len(per_prompt), size=_RESAMPLES) @ kinds
     low, high = np.quantile(resamples[:, 0] / resamples[:, 1], [0.025, 0.975])
-    least, most = wilson(float(credits.mean()), len(per_prompt) if math.isclose(low, high) else len(credits))
+    least, most = wilson(float(credits.mean()), _effective_pairs(*per_prompt.T))
     return min(float(low), least), max(float(high), most)
 
 
-def wilson(share: float, n: int) -> tuple[float, float]:
+def _effective_pairs(totals: Floats, sizes: Floats) -> float:
+    """By the design effect. One prompt all right and one all wrong are added, lest a lucky run hide the correlation."""
+    pairs = sizes.sum()
+    totals, sizes = np.append(totals, [sizes.mean(), 0]), np.append(sizes, [sizes.mean()] * 2)
+    share = totals.sum() / sizes.sum()
+    effect = ((totals - share * sizes) ** 2).sum() / (sizes.sum() * share * (1 - share))
+    return float(pairs / max(1.0, effect))
+
+
+def wilson(share: float, n: float) -> tuple[float, float]:
     centre = share + _Z**2 / (2 * n)
     spread = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
     scale = 1 + _Z**2 / n

@@ -4,6 +4,7 @@ import logging
 import shutil
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,8 @@ def _train(
 ) -> dict[str, Any]:
     monitor.progress("snapshot")
     with deployment.db.snapshot() as db:
-        runs.require_training_data(db, projects.get(db, claim.project_id))
+        project = projects.get(db, claim.project_id)
+        runs.require_training_data(db, project)
         frozen = snapshot.write(db, claim.project_id, folder / "snapshot.jsonl")
         live = versions.newest(db, project_id=claim.project_id, live=True)
     monitor.log(f"Took a snapshot of {frozen.total:,} preferences and {frozen.ties:,} ties.")
@@ -70,18 +72,21 @@ def _train(
 
     monitor.progress("evaluating")
     result = orjson.loads((output / "result.json").read_bytes())
-    scores, live_scores = _by_id(result.pop("scores")), result.pop("live_scores")
+    scores, live_scores = _by_id(result.pop("scores")), _by_id(result.pop("live_scores") or {})
     frozen.settle(result.pop("identical"))
+    test = partial(evaluation.test_figures, frozen.pairs["test"], model_labelled=frozen.test_is_model_labelled)
+    if project.is_sample:
+        with (output / "model" / "README.md").open("a", encoding="utf-8") as card:
+            card.write("\nIt was trained on Rankwell's sample project, whose data is synthetic and model-labelled.\n")
     versions.flush(output)
     return {
         "job_id": claim.job_id,
         "newest_judgment_id": frozen.newest_judgment_id,
         "recipe": result,
         "data": frozen.account(),
-        "validation": evaluation.validation_figures(
-            frozen.pairs["validation"], scores, None if live_scores is None else _by_id(live_scores)
-        ),
-        "test": evaluation.test_figures(frozen.pairs["test"], scores, model_labelled=frozen.test_is_model_labelled),
+        "validation": evaluation.validation_figures(frozen.pairs["validation"], scores, live_scores or None),
+        "test": test(scores),
+        "retest": test(live_scores) if live_scores else None,
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePath
 from typing import Any, BinaryIO
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 from rankwell.annotation import queue
 from rankwell.core.columns import Record, now
 from rankwell.core.database import Database
-from rankwell.core.errors import NotFoundError, UserError
+from rankwell.core.errors import ConflictError, NotFoundError
 from rankwell.formats.reading import read_rows
 from rankwell.formats.rows import FileError, Labeller, Row, RowError, Split
 from rankwell.projects import catalogue, projects
@@ -35,7 +36,7 @@ class Counts:
     duplicates: int = 0  # rows that added nothing
     rejected: int = 0
     waiting: int = 0  # rows with fewer than two responses, which make no item
-    kept_split: int = 0  # rows whose prompt already belonged to another split than the one named
+    kept_split: int = 0  # rows whose prompt is in another split than the one named, or than its group
 
 
 @dataclass
@@ -75,13 +76,16 @@ def import_file(
                 if row.vote and origin:
                     row.vote.origin = origin
                 yield row
+            if not outcome.counts.rows:
+                raise FileError("This file has no rows.")
         except FileError as error:
             outcome.stopped_by = error
             outcome.problems.append({"line": None, "message": error.message, "values": error.values})
 
     for batch in _batches(good_rows()):
-        with database.write() as db:
-            project = projects.lock(db, (project or _find_or_create(db, project_name)).id)
+        project = project or _find_or_create(database, project_name)
+        with database.write(project.id) as db:
+            project = projects.lock(db, project.id)
             projects.require_unarchived(project)
             if outcome.import_id is None:
                 outcome.import_id = _begin(db, project, file_name)
@@ -91,8 +95,6 @@ def import_file(
     if outcome.import_id:
         with database.write() as db:
             _note(db, outcome, finished_at=now())
-    elif not outcome.problems:
-        raise UserError("%(file)s has no rows.", file=file_name)
     return outcome
 
 
@@ -105,6 +107,13 @@ def stored(db: sa.Connection, project: Project, import_id: int) -> Record:
     if row is None:
         raise NotFoundError("This project has no such import.")
     return row
+
+
+def take_back(db: sa.Connection, project: Project, import_id: int) -> None:
+    projects.require_unarchived(project)
+    counts = stored(db, project, import_id).counts | {"judgments": 0, "preferences": 0}
+    votes.remove(db, project, import_id)
+    db.execute(imports.update().where(imports.c.id == import_id).values(counts=counts))
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[list[Entry]]:
@@ -121,8 +130,11 @@ def _batches(rows: Iterator[Row]) -> Iterator[list[Entry]]:
         yield batch
 
 
-def _find_or_create(db: sa.Connection, name: str) -> Project:
-    return projects.find(db, name) or projects.create(db, name)
+def _find_or_create(database: Database, name: str) -> Project:
+    with suppress(ConflictError), database.write() as db:  # another import has just created it
+        return projects.find(db, name) or projects.create(db, name)
+    with database.read() as db:
+        return projects.named(db, name)
 
 
 def _begin(db: sa.Connection, project: Project, file_name: str) -> int:

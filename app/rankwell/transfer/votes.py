@@ -17,6 +17,8 @@ from rankwell.judgments.tables import judgments as judgment_table
 from rankwell.projects.catalogue import Entry
 from rankwell.projects.projects import Project
 
+_ITEMS_PER_QUERY = 10_000
+
 
 class Stored(NamedTuple):
     is_new: list[bool]  # for each entry
@@ -30,11 +32,15 @@ def store(
     names = {entry.row.vote.annotator for entry in entries if entry.row.vote and entry.row.vote.annotator}
     named = annotators.enrol_all(db, project.id, names) if names else {}
     # Superseded judgments are known too, so that an old export cannot bring back a verdict that was changed since.
-    earlier = sa.select(judgment_table.c.item_id, judgment_table.c.digest).where(
-        judgment_table.c.item_id.in_({entry.item_id for entry in entries if entry.row.vote and not entry.adds_item})
-    )
-    known = {(row.item_id, row.digest) for row in db.execute(earlier)}
+    stored = db.execute(
+        sa.select(*judgment_table.c["id", "item_id", "digest", "import_id", "superseded_at"]).where(
+            judgment_table.c.item_id.in_({entry.item_id for entry in entries if entry.row.vote and not entry.adds_item})
+        )
+    ).all()
+    known = {(row.item_id, row.digest) for row in stored}
+    replaceable = {(row.item_id, row.digest): row.id for row in stored if row.import_id and not row.superseded_at}
     new: list[Judgment] = []
+    unsaved: dict[tuple[int, bytes], Judgment] = {}
     is_new = [False] * len(entries)
     moment = now()
     for index, entry in enumerate(entries):
@@ -48,12 +54,32 @@ def store(
             alike = judgment.digest + entry.item_id.to_bytes(8)
             occurrences[alike] += 1
             judgment.digest = digest([judgment.digest.hex(), occurrences[alike]])
-        if (entry.item_id, judgment.digest) not in known:
-            known.add((entry.item_id, judgment.digest))
-            is_new[index] = True
-            new += [*map(unstored, entry.row.earlier), judgment]
+        if (entry.item_id, judgment.digest) in known:
+            continue
+        for earlier in map(unstored, entry.row.earlier):
+            key = (entry.item_id, earlier.digest)
+            if key in replaceable:  # an older export brought it in, before it was taken back
+                judgments.supersede(db, replaceable.pop(key))
+                queue.free_slots(db, project.id, [entry.item_id])
+            elif key in unsaved:
+                unsaved[key].superseded_at = earlier.superseded_at
+            elif key not in known:
+                new.append(earlier)
+        known.add((entry.item_id, judgment.digest))
+        unsaved[entry.item_id, judgment.digest] = judgment
+        is_new[index] = True
+        new.append(judgment)
     queue.fill_slots(db, [judgment.item_id for judgment in new if judgment.superseded_at is None])
     return Stored(is_new, judgments.record(db, new))
+
+
+def remove(db: sa.Connection, project: Project, import_id: int) -> None:
+    """Delete an import's judgments, as if it had brought only items. The caller holds the project's lock."""
+    of_import = judgment_table.delete().filter_by(project_id=project.id, import_id=import_id)
+    removed = db.execute(of_import.returning(judgment_table.c.item_id, judgment_table.c.superseded_at)).all()
+    freed = [row.item_id for row in removed if row.superseded_at is None]
+    for start in range(0, len(freed), _ITEMS_PER_QUERY):
+        queue.free_slots(db, project.id, freed[start : start + _ITEMS_PER_QUERY])
 
 
 def _judgment(

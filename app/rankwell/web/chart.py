@@ -31,7 +31,9 @@ class Chart:
 
 
 def accuracy_by_version(versions: Sequence[Version]) -> Chart | None:
-    tested = [(version, version.test) for version in versions if version.test and not missing_test_prompts(version)]
+    tested = [
+        (version, version.test) for version in versions if version.test and not missing_test_prompts(version.test)
+    ]
     tested = tested[-MAX_POINTS:]
     if not tested:
         return None

@@ -2,75 +2,64 @@
 
 import html
 import re
-from functools import cache
-from itertools import groupby
-from typing import Any
+from urllib.parse import unquote
 
 import comrak
 from markupsafe import Markup
-from pygments.lexer import Lexer
-from pygments.lexers import get_all_lexers, get_lexer_by_name
-from pygments.token import Token
 
-MAX_RENDERED = 200_000  # characters; longer text is shown plain
-# Some lexers take quadratic time, so long code is shown without colour.
-MAX_HIGHLIGHTED = 8_000
-MAX_HIGHLIGHTED_LINE = 400
+from rankwell.web import literals
+from rankwell.web.colouring import coloured
+
+# Beyond these a text is shown plain. Markdown pads every row of a table to its header's width.
+MAX_CHARACTERS = 200_000
+MAX_TABLE_CELLS = 20_000
 
 _EXTENSIONS = comrak.ExtensionOptions()  # no strikethrough: it would cross out the middle of "1~5 or 6~8"
 _EXTENSIONS.table = _EXTENSIONS.math_dollars = _EXTENSIONS.math_latex = _EXTENSIONS.cjk_friendly_emphasis = True
 _RENDERING = comrak.RenderOptions()
-_RENDERING.escape = _RENDERING.hardbreaks = True
-
-_GUARD = "\ufdd0"  # a noncharacter, put where Markdown would otherwise drop text, and taken out afterwards
-_DEFINITION = re.compile(r"\](?=:)")
-_LIST_ITEM = re.compile(r"\s*([-+*]|\d{1,9}[.)])(\s|$)")
-_OTHER_BLOCK = re.compile(r"\s*(```|~~~|[>|]|\$\$|\\[\[\]])")
+_RENDERING.escape = _RENDERING.hardbreaks = _RENDERING.sourcepos = True
 
 # These match comrak's own output, in which the text's angle brackets and quotation marks are escaped.
+_ITEM = re.compile(r'<li data-sourcepos="(\d+):(\d+)[^"]*"')
+_POSITION = re.compile(r' data-sourcepos="[^"]*"')
 _CODE = re.compile(r'<pre><code(?: class="language-([^"]*)")?>([^<]*)</code></pre>')
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _LINK = re.compile(r'<a href="([^"]*)"[^>]*>(.*?)</a>', re.DOTALL)
-_PRODUCT = re.compile(r"(?<=[0-9A-Za-z)])<(em|strong)>([^<]*)</\1>(?=[0-9A-Za-z(])")
 _HEADING = re.compile(r"<(/?)h([1-6])>")
 _BLOCK = re.compile(r"<(p|ul|ol|blockquote|table)\b")
+_TAG_OR_ENTITY = re.compile(r'<(?:li value="(\d+)"|code class="language-([^"]*)")?[^>]*>|&#?\w+;')
 
-# The kinds of token that get a colour, and their classes in texts.css. The first that fits counts.
-_COLOURED = {
-    Token.Keyword: "keyword", Token.Operator.Word: "keyword", Token.Name.Tag: "keyword",
-    Token.String: "string", Token.Number: "number", Token.Comment: "comment",
-    Token.Name.Function: "name", Token.Name.Class: "name", Token.Name.Builtin: "name", Token.Name.Attribute: "name",
-}  # fmt: skip
+_NUMBER = re.compile(rb"\s*(\d{1,9})[.)]")
+_ADDRESS = re.compile(r"%EF%B7%[9A][0-9A-F]")  # a stand-in, as comrak writes it in a link
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def render(text: str) -> Markup:
-    if len(text) > MAX_RENDERED:
-        return Markup('<p dir="auto">{}</p>').format(text)
-    page = comrak.render_markdown(_guarded(text), _EXTENSIONS, None, _RENDERING).replace(_GUARD, "")
-    page = page.replace("<br />\n", "<br>")
-    page = _IMAGE.sub(r"![\2](\1)", page)
-    page = _LINK.sub(_link, page)
-    page = _PRODUCT.sub(_product, page)
+    if len(text) <= MAX_CHARACTERS and not literals.STAND_IN.search(text):
+        page = _parsed(literals.hide(text.replace("\r\n", "\n")))
+        # Where Markdown has dropped words after all, as it does a table row's extra cells, plain text is truer.
+        if _letters(_TAG_OR_ENTITY.sub(_kept_in_tag, page)) >= _letters(text):
+            return Markup(_CODE.sub(_code, page))
+    return Markup('<p dir="auto">{}</p>').format(text)
+
+
+def _parsed(source: str) -> str:
+    lines = source.encode().splitlines()
+    if max((line.count(b"|") for line in lines), default=0) * len(lines) > MAX_TABLE_CELLS:
+        return ""
+
+    def numbered(item: re.Match[str]) -> str:
+        """Markdown counts a list's items afresh, which would hide a model's slip."""
+        number = _NUMBER.match(lines[int(item[1]) - 1], int(item[2]) - 1)
+        return f'<li value="{number[1].decode()}"' if number else "<li"
+
+    page = comrak.render_markdown(source, _EXTENSIONS, None, _RENDERING)
+    page = _POSITION.sub("", _ITEM.sub(numbered, page)).replace("<br />\n", "<br>")
+    page = literals.restore(_ADDRESS.sub(lambda stand_in: unquote(stand_in[0]), page))
+    page = _LINK.sub(_link, _IMAGE.sub(r"![\2](\1)", page))
     # A response's headings are not the page's, and must not disturb its outline.
     page = _HEADING.sub(lambda tag: "</p>" if tag[1] else f'<p class="h{min(int(tag[2]), 3)}">', page)
-    page = _BLOCK.sub(r'<\1 dir="auto"', page)
-    return Markup(_CODE.sub(_code, page))
-
-
-def _guarded(text: str) -> str:
-    """Keep what Markdown drops: lines such as `[1]: a source`, and the indentation of code that has no fence."""
-    lines = _DEFINITION.sub("]" + _GUARD, text).split("\n")
-    in_list = in_paragraph = False
-    for index, line in enumerate(lines):
-        if not line.strip():
-            in_paragraph = False
-        elif _LIST_ITEM.match(line):
-            in_list = True
-        elif line[0] not in " \t":
-            in_list, in_paragraph = False, True
-        elif in_paragraph and not in_list and not _OTHER_BLOCK.match(line):
-            lines[index] = _GUARD + line
-    return "\n".join(lines)
+    return _BLOCK.sub(lambda tag: f'{tag[0]} dir="auto"', page)
 
 
 def _link(match: re.Match[str]) -> str:
@@ -78,39 +67,18 @@ def _link(match: re.Match[str]) -> str:
     address, label = match.groups()
     if address.startswith(("http://", "https://")):
         anchor = f'<a href="{address}" target="_blank" rel="noopener noreferrer">{address}</a>'
-        return anchor if label == address else f"{label} ({anchor})"
-    return label if address in (label, f"mailto:{label}") else f"[{label}]({address})"
-
-
-def _product(match: re.Match[str]) -> str:
-    """In `2*3*4` and `x**2+y**2` the stars are arithmetic."""
-    stars = "*" if match[1] == "em" else "**"
-    return stars + match[2] + stars
+        return f"{label} ({anchor})"
+    return f"[{label}]({address})"
 
 
 def _code(match: re.Match[str]) -> str:
-    language, code = (match[1] or "").lower(), html.unescape(match[2])
-    short = len(code) <= MAX_HIGHLIGHTED and max(map(len, code.split("\n"))) <= MAX_HIGHLIGHTED_LINE
-    body = _coloured(code, language) if short and language in _languages() else match[2]
-    return f'<pre dir="ltr"><code>{body}</code></pre>'
+    return f'<pre dir="ltr"><code>{coloured(html.unescape(match[2]), (match[1] or "").lower())}</code></pre>'
 
 
-def _coloured(code: str, language: str) -> str:
-    runs = groupby(_lexer(language).get_tokens(code), key=lambda token: _colour(token[0]))
-    escaped = ((colour, html.escape("".join(text for _, text in tokens))) for colour, tokens in runs)
-    return "".join(f'<span class="{colour}">{text}</span>' if colour else text for colour, text in escaped)
+def _kept_in_tag(match: re.Match[str]) -> str:
+    return match[1] or match[2] or ""
 
 
-@cache
-def _colour(kind: Any) -> str | None:
-    return next((colour for parent, colour in _COLOURED.items() if kind in parent), None)
-
-
-@cache
-def _languages() -> frozenset[str]:
-    return frozenset(alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
-
-
-@cache
-def _lexer(language: str) -> Lexer:
-    return get_lexer_by_name(language, stripnl=False)
+def _letters(text: str) -> int:
+    """The bytes of its letters and digits, and of whatever is not ASCII."""
+    return len(text.encode().translate(None, _NOT_LETTERS))

@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from rankwell.formats.columns import Columns
@@ -12,7 +14,10 @@ from rankwell.formats.shapes.pairs import pair_draft, take_pair
 
 _PROMPT_WORDS = {"prompt", "instruction", "question", "query", "input", "context", "history", "conversations"}
 # Each takes as much as it can: group 1 is the prompt, and the responses start where the match ends.
-_SENTENCES = re.compile(r"(.*(?:[^\d\s][.?!]['\"”’)]?(?=\s)|[。？！]|[?!]\Z|\S(?= ?\r?\n)))(?: ?[\r\n]+| )?", re.DOTALL)
+_SENTENCES = re.compile(
+    r"(.*(?:(?:[^\d\s]\.|\S[?!])['\"”’)]?(?=\s)|[。？！]|[?!]\Z|\S(?= ?\r?\n)))(?: ?[\r\n]+| )?", re.DOTALL
+)
+_SHARED_SENTENCES = 3  # how many both replies may open with, and their prompt still be recognised
 _WORDS = re.compile(r"(.*(?:\S(?=\s)|[，：；]))\s?", re.DOTALL)
 
 
@@ -31,7 +36,10 @@ def read(columns: Columns) -> Draft:
                 "prompt is missing, and %(column)s seems to hold it. Rename that to prompt, or move it into metadata.",
                 column=column,
             )
-        return pair_draft(fields, *_part_texts(chosen, rejected))
+        prompt, chosen, rejected = _part_texts(chosen, rejected)
+        draft = pair_draft(fields, prompt, chosen, rejected)
+        draft.shorter_prompts = list(islice(_beginnings(prompt[0]["content"]), _SHARED_SENTENCES))
+        return draft
     shared, chosen, rejected = part_at_last_turn(
         read_messages("chosen", chosen, "assistant"), read_messages("rejected", rejected, "assistant")
     )
@@ -65,3 +73,10 @@ def _part_texts(chosen: str, rejected: str) -> tuple[list[Message], str, str]:
     if cut is None:
         raise RowError("prompt is missing, and chosen and rejected do not open with the same words. Add prompt.")
     return read_messages("prompt", cut[1]), chosen[cut.end() :], rejected[cut.end() :]
+
+
+def _beginnings(text: str) -> Iterator[str]:
+    """The text without its last sentence, without its last two, and so on."""
+    while cut := _SENTENCES.match(text[:-1]):
+        text = cut[1]
+        yield text

@@ -21,6 +21,7 @@ router = APIRouter(prefix="/projects/{project}/annotate")
 
 class Resume(Body):
     lease: LeaseId | None = None  # one for which the browser holds unsent work
+    is_finished: bool = False  # whether that work is a whole verdict, which is kept whatever has happened since
 
 
 @router.post("/judge")
@@ -54,7 +55,8 @@ def next_item(visit: Member, body: Resume) -> Response:
         if body.lease and not (lease and lease.id == body.lease):
             with suppress(NotFoundError):
                 unfinished = desk.own(body.lease)
-                if unfinished.state in ("open", "expired"):
+                is_wanted = desk.project.state != "archived" and not leases.is_withdrawn(desk.db, unfinished)
+                if unfinished.state in ("open", "expired") and (is_wanted or body.is_finished):
                     lease = unfinished
     return _draw(visit, desk, lease)
 

@@ -58,6 +58,13 @@ def import_page(visit: Manager, import_id: RowId) -> Response:
         return page(visit, "import.html", imported=importing.stored(db, visit.project, import_id))
 
 
+@router.post("/projects/{project}/imports/{import_id}/take-back")
+def take_back(visit: Manager, import_id: RowId) -> Response:
+    with visit.write() as (db, project):
+        importing.take_back(db, project, import_id)
+    return redirect(visit, link(project, "imports", import_id))
+
+
 @router.get("/projects/{project}/export")
 def export(visit: Manager, format: exporting.Format = "trl", split: Split | Literal[""] = "") -> Response:
     name = "-".join(filter(None, [visit.project.name, format, split])) + ".jsonl"

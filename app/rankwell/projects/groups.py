@@ -1,0 +1,75 @@
+"""Keeping related prompts in one split, across rows, files and imports."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from rankwell.core.columns import digest, unindexed
+from rankwell.formats.rows import Message, Row, Split
+from rankwell.projects import splits
+from rankwell.projects.tables import groups
+
+
+class Kinship(NamedTuple):
+    """A row's own group, and other groups that it is tied to.
+
+    A row in a named group is tied to its opening question, and one whose prompt may have run on into the replies is
+    tied to that prompt's beginnings. Two rows that are only tied to the same thing stay apart: naming groups is how a
+    user parts rows that all open alike.
+    """
+
+    group: bytes
+    ties: list[bytes]
+
+    @classmethod
+    def of(cls, row: Row) -> "Kinship":
+        question = splits.opening_question(row.prompt)
+        if row.group is not None:
+            return cls(digest(["group", row.group]), [question])
+        return cls(
+            question, [splits.opening_question([Message(role="user", content=text)]) for text in row.shorter_prompts]
+        )
+
+    def followed(self) -> list[bytes]:
+        return [self.group, _tied_to(self.group), *self.ties]
+
+    def marked(self) -> list[bytes]:
+        return [self.group, *map(_tied_to, self.ties)]
+
+
+class Groups:
+    """The splits of a batch's groups. The caller holds the project's lock."""
+
+    def __init__(self, db: sa.Connection, project_id: int, kinships: Iterable[Kinship]) -> None:
+        self._db, self._project_id = db, project_id
+        wanted = {key for kinship in kinships for key in kinship.followed() + kinship.marked()}
+        stored = sa.select(groups.c.digest, groups.c.split).where(
+            groups.c.digest.in_(wanted), unindexed(groups.c.project_id) == project_id
+        )
+        self._splits: dict[bytes, Split] = {row.digest: row.split for row in db.execute(stored)}
+        self._stored = set(self._splits)
+
+    def follow(self, kinship: Kinship) -> Split | None:
+        return next((self._splits[key] for key in kinship.followed() if key in self._splits), None)
+
+    def mark(self, kinship: Kinship, split: Split) -> None:
+        for key in kinship.marked():
+            self._splits.setdefault(key, split)
+
+    def disagree(self, kinship: Kinship, split: Split) -> bool:
+        """Whether some relative is in another split, as when a group joins prompts that were imported apart."""
+        return any(self._splits.get(key, split) != split for key in [kinship.group, *kinship.ties])
+
+    def save(self) -> None:
+        new = [
+            {"digest": key, "project_id": self._project_id, "split": split}
+            for key, split in self._splits.items()
+            if key not in self._stored
+        ]
+        if new:
+            self._db.execute(groups.insert(), new)
+
+
+def _tied_to(group: bytes) -> bytes:
+    return digest(["tied to", group.hex()])
