@@ -12,14 +12,17 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
+from rankwell.core.columns import metadata
 from rankwell.core.errors import UserError
 
 BUSY_SECONDS = 60
 IDLE_SECONDS = 0.5
 
-# Transactions find their rows by index. Left to itself, PostgreSQL scans and sorts a whole table for each lease or
-# batch until its statistics have caught up with an import, and then compiles a lease's query at 100 times its cost.
-_BY_INDEX = "".join(
+# PostgreSQL overprices the queue's queries, and would compile each at a hundred times the cost of running it.
+_POSTGRESQL_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
+# Writers find their rows by index while others wait. In the middle of an import, when its statistics are behind,
+# PostgreSQL would rather scan and sort a whole table for each lease and each batch.
+_POSTGRESQL_WRITE = "BEGIN" + "".join(
     f"; SET LOCAL {name} = off" for name in ("jit", "enable_seqscan", "enable_bitmapscan", "enable_sort")
 )
 
@@ -57,7 +60,7 @@ class Database:
 
     def snapshot(self) -> AbstractContextManager[sa.Connection]:
         """A connection on which every statement sees the same data."""
-        return self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        return self._transaction("BEGIN" if self.is_sqlite else _POSTGRESQL_SNAPSHOT)
 
     @contextmanager
     def write(self, project_id: int | None = None) -> Iterator[sa.Connection]:
@@ -69,9 +72,15 @@ class Database:
         if self.is_sqlite:
             turn, begin = self._only_writer, "BEGIN IMMEDIATE"
         else:
-            turn, begin = self._turns[project_id] if project_id else nullcontext(), "BEGIN"
+            turn, begin = self._turns[project_id] if project_id else nullcontext(), _POSTGRESQL_WRITE
         with turn, self._transaction(begin) as connection:
             yield connection
+
+    def recount(self) -> None:
+        """Refresh PostgreSQL's statistics after many new rows. Its own refresh may be a minute away."""
+        if not self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(metadata.tables)}")
 
     def _check_if_idle(self, connection: Any, entry: sa.pool.ConnectionPoolEntry, _proxy: object) -> None:
         """Replace a connection that a restart or a firewall has cut. Pinging a busy one would slow every request."""
@@ -86,7 +95,7 @@ class Database:
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         # Both drivers' commit() and rollback() end a transaction that was begun by a statement.
         with self.engine.begin() as connection:
-            connection.exec_driver_sql(begin if self.is_sqlite else begin + _BY_INDEX)
+            connection.exec_driver_sql(begin)
             yield connection
 
 

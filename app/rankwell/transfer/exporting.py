@@ -75,7 +75,11 @@ def _taken_back(db: sa.Connection, rows: Sequence[Record]) -> dict[int, list[Rec
     revised = sa.select(judgment_table.c.item_id).where(
         judgment_table.c.item_id.in_({row.item_id for row in rows}), ~judgments.STANDS
     )
-    history = judgment_table.select().where(judgment_table.c.item_id.in_(revised)).order_by(judgment_table.c.id)
+    history = (
+        judgment_table.select()
+        .where(judgment_table.c.item_id.in_(set(db.scalars(revised))))
+        .order_by(judgment_table.c.id)
+    )
     waiting: dict[tuple[int, int], list[Record]] = defaultdict(list)
     earlier: dict[int, list[Record]] = defaultdict(list)
     for row in db.execute(history):

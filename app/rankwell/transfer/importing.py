@@ -95,6 +95,8 @@ def import_file(
     if outcome.import_id:
         with database.write() as db:
             _note(db, outcome, finished_at=now())
+    if outcome.counts.items + outcome.counts.judgments > BATCH_ROWS:
+        database.recount()
     return outcome
 
 
