@@ -32,19 +32,20 @@ document.addEventListener("focusout", (event) => event.target === clickedList &&
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
+  const target = event.target.closest("dialog") ? document.body : event.target; // a closed one keeps the focus for a frame
   const key = keyOf(event);
-  if (event.target === document.body && scroll(event)) return event.preventDefault();
-  if (event.target === clickedList) {
+  if (target === document.body && scroll(event)) return event.preventDefault();
+  if (target === clickedList) {
     clickedList.blur(); // or the digit that picks a response would change the rating
-  } else if (event.target.matches("textarea, select")) {
-    if (event.key === "Escape") event.target.blur();
+  } else if (target.matches("textarea, select")) {
+    if (event.key === "Escape") target.blur();
     if (key !== "Enter" || event.shiftKey) return;
-    event.target.blur();
+    target.blur();
     event.preventDefault();
-  } else if (key === "Enter" && event.target.matches("a, button, summary")) {
+  } else if (key === "Enter" && target.matches("a, button, summary")) {
     if (event.repeat) event.preventDefault();
     return;
-  } else if (["left", "right"].includes(key) && event.target.scrollWidth > event.target.clientWidth) {
+  } else if (["left", "right"].includes(key) && target.scrollWidth > target.clientWidth) {
     return; // the arrows scroll a wide table
   }
   if (key && (event.repeat || click(key, event.shiftKey))) event.preventDefault();

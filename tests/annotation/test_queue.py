@@ -128,3 +128,12 @@ def test_whatever_people_do_the_slots_add_up_and_no_item_is_stranded(world, seed
         judged = world.count(f"judgments WHERE item_id = {item} AND superseded_at IS NULL")
         assert free == 2 - judged
         assert judged >= 2 or judged + world.count(f"leases WHERE item_id = {item} AND state = 'skipped'") == 3
+
+
+def test_raising_the_overlap_gives_each_person_the_items_that_the_others_judged(world):
+    world.load(unjudged(10))
+    for name in ("ann", "ann", "bob", "ann"):
+        world[name].judge(world[name].lease(), best=0)
+    world["cat"].judge_all()
+    world.set_overlap(3)
+    assert [len(world[name].judge_all()) for name in ("ann", "bob", "cat")] == [7, 9, 4]

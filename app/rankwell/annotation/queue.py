@@ -105,7 +105,9 @@ def set_overlap(db: sa.Connection, project: Project, overlap: int) -> None:
     projects.update(db, project, overlap=overlap)
     db.execute(items.update().filter_by(project_id=project.id).values(free=items.c.free + overlap - project.overlap))
     if overlap > project.overlap:
-        db.execute(annotators.update().filter_by(project_id=project.id).values(cursor=0))
+        rewind = annotators.update().where(annotators.c.project_id == project.id, annotators.c.cursor > 0)
+        for row in db.execute(rewind.values(cursor=0).returning(annotators.c.id, annotators.c.name)).all():
+            advance(db, project, Annotator(*row))  # now, so that their next lease need not walk past all their work
 
 
 def _furthest_cursor(db: sa.Connection, project_id: int) -> int:
