@@ -13,6 +13,7 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import psycopg
 import sqlalchemy as sa
 
@@ -36,6 +37,13 @@ def wait_for(condition, seconds=60, ignoring=()):
             pass
         time.sleep(0.05)
     raise TimeoutError(f"still false after {seconds} s: {condition}")
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def find_chromium():

@@ -42,7 +42,7 @@ def upgrade() -> None:
         sa.Column("schedule_on", sa.Boolean(), nullable=False),
         sa.Column("schedule_minutes", sa.Integer(), nullable=False),
         sa.Column("schedule_judgments", sa.Integer(), nullable=False),
-        sa.Column("model", sa.Text(), nullable=True),
+        sa.Column("recipe", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("imported_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint("state IN ('active', 'paused', 'archived')", name=op.f("ck_projects_state")),
@@ -255,6 +255,13 @@ def upgrade() -> None:
             postgresql_where=sa.text("free > 0 AND NOT withdrawn"),
         )
 
+    op.create_table(
+        "job_curves",
+        sa.Column("job_id", ID, nullable=False),
+        sa.Column("curve", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_job_curves_job_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", name=op.f("pk_job_curves")),
+    )
     op.create_table(
         "job_lines",
         sa.Column("id", ID, nullable=False),

@@ -95,15 +95,13 @@ def test_guidelines_get_a_version_for_each_change(world):
     assert world.sql("SELECT version, text FROM guidelines ORDER BY version") == [(1, "One"), (2, "Two")]
 
 
-def test_only_an_admin_chooses_the_backbone(world):
+def test_a_manager_sets_the_schedule_within_its_ranges(world):
     world.load(unjudged(1))
     form = {"schedule_minutes": 5, "schedule_judgments": 7}
-    assert world["admin"].post("/projects/p/settings/training", data=form | {"model": "a/b"}).status_code == 200
-    assert world["mia"].post("/projects/p/settings/training", data=form | {"model": "/etc"}).status_code == 403
     assert world["mia"].post("/projects/p/settings/training", data=form | {"schedule_minutes": 0}).status_code == 422
     assert world["mia"].post("/projects/p/settings/training", data=form).status_code == 200
     project = world.project()
-    assert (project.model, project.schedule_on, project.schedule_judgments) == ("a/b", False, 7)
+    assert (project.schedule_on, project.schedule_judgments) == (False, 7)
 
 
 def test_a_flag_outlives_a_verdict_from_a_stale_tab(world):

@@ -9,6 +9,7 @@ from rankwell.accounts import links
 from rankwell.core import jobs
 from rankwell.core.errors import UserError
 from rankwell.training import foreground, runs
+from rankwell.training.recipe import Recipe
 from tests.world import jsonl, planted
 
 RICH = "# Head\n\n```python\nprint('a', 1)  # b\n```\n\n|a|b|\n|-|-|\n|1|2|\n\n- [c](https://a.example) $x^2$\n\n"
@@ -23,7 +24,8 @@ def furnish(world, tiny_model):
     world.configure(ask_strength=True, ask_ratings=True)
     admin.judge(lease := admin.lease(), best=0, note="Why", strength="much")
     world["ann"].skip(world["ann"].lease(), flag="Why")
-    foreground.train(world.deployment, project, str(tiny_model), "auto", lambda event: None)
+    foreground.train(world.deployment, project, Recipe(model=str(tiny_model), method="lora"))
+    world.configure(recipe={"model": str(tiny_model), "ties": False})
     with world.db.write() as db:
         jobs.fail(db, jobs.claim(db, runs.start(db, project.id, "click")[0]), UserError("The run was cancelled."))
         runs.start(db, project.id, "schedule")
@@ -32,6 +34,7 @@ def furnish(world, tiny_model):
     ((flagged,),) = world.sql("SELECT item_id FROM leases WHERE flag IS NOT NULL")
     of_project = ["", "/annotate", "/history", f"/history/{lease['lease']}", "/items", "/items/1", f"/items/{flagged}"]
     of_project += ["/data", "/imports/1", "/team", "/settings", "/settings/delete", "/runs/1", "/runs/2", "/runs/3"]
+    of_project += ["/recipe"]
     return ["/", "/sign-in", "/account", "/people", "/import", "/nowhere", invitation, reset] + [
         f"/projects/p{path}" for path in of_project
     ]

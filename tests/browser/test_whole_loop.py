@@ -67,7 +67,7 @@ def test_sign_in_pick_rank_retrain_and_read_the_accuracy_then_the_schedule_does_
         page.get_by_role("link", name="Settings").click()
         for label, value in fields.items():
             page.get_by_label(label).fill(value)
-        page.locator("form", has_text="Backbone").get_by_role("button", name="Save").click()
+        page.locator("form", has_text="Once there are").get_by_role("button", name="Save").click()
         page.get_by_text("Saved.").wait_for()
         page.get_by_role("navigation").get_by_role("link", name="Dashboard").click()
 
@@ -75,7 +75,14 @@ def test_sign_in_pick_rank_retrain_and_read_the_accuracy_then_the_schedule_does_
         (rankwell.home / "rows.jsonl").write_bytes(jsonl(rows))
         rankwell.run("import", "p", "rows.jsonl")
 
-    set_training(**{"Backbone": str(tiny_model), "Once there are": "1000"})
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_role("link", name="Change…").click()
+    page.get_by_text("Advanced").click()
+    page.get_by_role("textbox", name="Backbone").fill(str(tiny_model))
+    page.get_by_label("Method").select_option("head")
+    page.get_by_role("button", name="Save as the project's recipe").click()
+    page.get_by_text("Saved.").wait_for()
+    set_training(**{"Once there are": "1000"})
     add(planted(200))
     expect(page.locator("#workers")).to_contain_text("1 running")
     page.get_by_role("button", name="Retrain").click()

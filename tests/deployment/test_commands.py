@@ -40,6 +40,9 @@ def test_a_user_made_by_command_can_sign_in_and_use_a_token(world):
     [
         ("report nope", "no project named “nope”"),
         ("train p", "Nothing to train on"),
+        ("train p --epochs 0", "“epochs” must be a number above 0, up to 100"),
+        ("train p --from-version 3", "has no version 3"),
+        ("train p --from-version 1 --model a/b", "not both"),
         ("model export p out", "no model yet"),
         ("import q table.csv", "JSON Lines"),
         ("export p -o missing/out.jsonl", "missing/out.jsonl"),

@@ -5,22 +5,15 @@ import psutil
 import pytest
 
 from tests.needs import only_sqlite
-from tests.servers import Installation, wait_for
+from tests.servers import Installation, is_gone, wait_for
 from tests.world import planted
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @only_sqlite
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_in_mid_run_leaves_no_process_and_the_run_is_queued_again(world, tiny_model, stop):
     world.load(planted(100))
-    world.configure(model=str(tiny_model))
+    world.configure(recipe={"model": str(tiny_model)})
     world["mia"].post("/projects/p/runs")
     with world.installation().start("serve") as serve:
         wait_for(lambda: len(psutil.Process(serve.pid).children(recursive=True)) == 4)

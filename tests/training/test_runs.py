@@ -11,19 +11,12 @@ import pytest
 
 from rankwell.core import jobs
 from rankwell.core.errors import UserError
-from rankwell.training import foreground, runner, runs, schedule
+from rankwell.training import runner, schedule
 from tests.needs import only_sqlite
 from tests.plain_transformers import accuracy_of
 from tests.servers import wait_for
+from tests.training.running import claimed, leftovers, train, trainers
 from tests.world import planted
-
-
-def train(world, model):
-    return foreground.train(world.deployment, world.project(), str(model), "auto", lambda event: None)
-
-
-def trainers():
-    return [child for child in psutil.Process().children(recursive=True) if "rankwell_worker.reward" in child.cmdline()]
 
 
 def test_each_run_gives_a_version_and_only_a_good_one_goes_live(world, tiny_model):
@@ -54,6 +47,26 @@ def test_each_run_gives_a_version_and_only_a_good_one_goes_live(world, tiny_mode
 
 
 @only_sqlite
+def test_a_manager_starts_from_a_version_and_is_never_shown_its_folder(world, tiny_model):
+    world.load(planted(60))
+    first, mia = train(world, tiny_model), world["mia"]
+
+    def start_from_the_first():
+        place = mia.post("/projects/p/recipe", data={"from_version": 1, "method": "head"}).headers["location"]
+        with world.db.write() as db:
+            claim = jobs.claim(db, int(place.rpartition("/")[2]))
+        runner.execute(world.deployment, claim, threading.Event())
+        page = mia.get(place).text
+        assert str(world.deployment.home) not in page
+        return page
+
+    page = start_from_the_first()
+    assert "Started from</dt><dd>Version 1<" in page and "of version 1" in page
+    (first.model_folder(world.deployment.home) / "config.json").unlink()
+    assert "version 1 lacks config.json" in start_from_the_first()
+
+
+@only_sqlite
 def test_the_commands_train_report_and_export_a_folder_with_the_same_accuracy(world, tiny_model, tmp_path):
     chance = random.Random(0)
     noisy = [
@@ -62,7 +75,11 @@ def test_the_commands_train_report_and_export_a_folder_with_the_same_accuracy(wo
     ]
     world.load(noisy)
     rankwell = world.installation()
-    trained = json.loads(rankwell.run("train", "p", "--model", tiny_model, "--json").stdout)
+    world.configure(recipe={"model": "gone/away", "method": "full", "ties": False})
+    options = ["--preset", "quick", "--model", tiny_model, "--no-strength", "--save", "--json"]
+    trained = json.loads(rankwell.run("train", "p", *options).stdout)
+    asked = {"preset": "quick", "model": str(tiny_model), "strength": False, "ties": False}
+    assert world.project().recipe == asked and (asked | {"method": "head"}).items() <= trained["recipe"].items()
     assert trained == json.loads(rankwell.run("report", "p", "--json").stdout)
     assert trained["test"]["low"] < trained["test"]["accuracy"] < trained["test"]["high"]  # so some are wrong
     assert f"Test accuracy {trained['test']['accuracy']:.1%}" in rankwell.run("report", "p").stdout
@@ -88,37 +105,33 @@ def test_a_failed_run_says_why_and_leaves_nothing(world, tmp_path):
     with pytest.raises(UserError) as failure:
         train(world, tmp_path)
     assert str(tmp_path) in str(failure.value) and str(tmp_path) in world["mia"].get("/projects/p/runs/1").text
-    assert world.count("versions") == 0 and not any((world.deployment.home / "runs").iterdir())
+    assert world.count("versions") == 0 and not leftovers(world)
 
 
 @only_sqlite
-@pytest.mark.parametrize(
-    ("how", "state"), [("cancel", "cancelled"), ("stop the worker", "queued"), ("kill", "failed"), ("delete", None)]
-)
+@pytest.mark.parametrize(("how", "state"), [("cancel", "cancelled"), ("stop the worker", "queued"), ("delete", None)])
 def test_an_interrupted_run_ends_its_trainer_and_makes_no_version(world, tiny_model, how, state):
     world.load(planted(10))
     mia, stopping = world["mia"], threading.Event()
-    with world.db.write() as db:
-        claim = jobs.claim(db, runs.start(db, world.project().id, "click", model=str(tiny_model))[0])
+    claim = claimed(world, tiny_model)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(runner.execute, world.deployment, claim, stopping)
         (trainer,) = wait_for(trainers, ignoring=psutil.Error)
         {
             "cancel": lambda: mia.post("/projects/p/runs/1/cancel"),
             "stop the worker": stopping.set,
-            "kill": trainer.kill,
             "delete": lambda: mia.post("/projects/p/settings/delete", data={"name": "p"}),
         }[how]()
         running.result()
     assert not trainer.is_running() and world.count("versions") == 0
     assert world.sql("SELECT state FROM jobs") == ([(state,)] if state else [])
+    assert leftovers(world) == (["1-1"] if state == "queued" else [])
 
 
 @only_sqlite
 def test_the_train_command_waits_for_the_active_run_and_ctrl_c_cancels_its_own(world, tiny_model):
     world.load(planted(10))
-    with world.db.write() as db:
-        claim = jobs.claim(db, runs.start(db, world.project().id, "click")[0])
+    claim = claimed(world, tiny_model)
     rankwell = world.installation()
     with rankwell.start("train", "p", "--model", str(tiny_model)) as command:
         wait_for(lambda: "Waiting for" in rankwell.log.read_text())
@@ -128,3 +141,4 @@ def test_the_train_command_waits_for_the_active_run_and_ctrl_c_cancels_its_own(w
         command.send_signal(signal.SIGINT)
         assert command.wait(30) != 0
     assert world.sql("SELECT state FROM jobs ORDER BY id") == [("done",), ("cancelled",)] and not trainer.is_running()
+    assert not leftovers(world)

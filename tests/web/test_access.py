@@ -32,7 +32,7 @@ LEAST = {
         f"GET {P}/items", f"GET {P}/items/{{item_id}}", f"POST {P}/items/{{item_id}}/dismiss-flags",
     ],
     "mia": [
-        f"POST {P}/runs", f"POST {P}/runs/{{run_id}}/cancel",
+        f"POST {P}/runs", f"POST {P}/runs/{{run_id}}/cancel", f"GET {P}/recipe", f"POST {P}/recipe",
         f"POST {P}/items/{{item_id}}/withdrawn", f"POST {P}/items/{{item_id}}/erase",
         f"GET {P}/data", f"GET {P}/export", f"POST {P}/imports", f"GET {P}/imports/{{import_id}}",
         f"POST {P}/imports/{{import_id}}/take-back",

@@ -25,14 +25,14 @@ def print_json(value: object) -> None:
     typer.echo(json.dumps(value, ensure_ascii=False))
 
 
-def progress_bar() -> "Progress":
-    """Drawn only on a terminal."""
+def progress_bar(*last_columns: str) -> "Progress":
+    """Drawn only on a terminal. Each further column is a format string over `task`."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    return Progress(*columns, *last_columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 def explain_failure(error: Exception, *, as_json: bool) -> None:

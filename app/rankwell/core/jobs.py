@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from rankwell.core.columns import Record, now
 from rankwell.core.errors import UserError
-from rankwell.core.tables import job_lines, jobs
+from rankwell.core.tables import job_curves, job_lines, jobs
 
 STALE_AFTER = timedelta(seconds=60)
 MAX_ATTEMPTS = 5
@@ -31,8 +31,8 @@ def create(db: sa.Connection, project_id: int, kind: str, options: dict[str, Any
     return int(db.execute(insert).scalar_one())
 
 
-def queued(db: sa.Connection) -> list[int]:
-    return list(db.scalars(sa.select(jobs.c.id).where(jobs.c.state == "queued").order_by(jobs.c.id)))
+def in_state(db: sa.Connection, *states: str) -> list[int]:
+    return list(db.scalars(sa.select(jobs.c.id).where(jobs.c.state.in_(states)).order_by(jobs.c.id)))
 
 
 def claim(db: sa.Connection, job_id: int) -> Claim | None:
@@ -96,13 +96,22 @@ def error_of(job: Record) -> UserError | None:
 
 
 def write_log(db: sa.Connection, job_id: int, lines: Sequence[str]) -> None:
-    # The project, and the job with it, may have been deleted under a running worker.
-    if lines and db.scalar(sa.select(jobs.c.id).where(jobs.c.id == job_id)):
+    if lines:
         db.execute(job_lines.insert(), [{"job_id": job_id, "text": line.replace("\0", "")} for line in lines])
 
 
 def read_log(db: sa.Connection, job_id: int) -> Sequence[Record]:
     return db.execute(job_lines.select().where(job_lines.c.job_id == job_id).order_by(job_lines.c.id)).all()
+
+
+def write_curve(db: sa.Connection, job_id: int, curve: dict[str, Any]) -> None:
+    db.execute(job_curves.delete().filter_by(job_id=job_id))
+    db.execute(job_curves.insert().values(job_id=job_id, curve=curve))
+
+
+def read_curve(db: sa.Connection, job_id: int) -> dict[str, Any] | None:
+    curve: dict[str, Any] | None = db.scalar(sa.select(job_curves.c.curve).filter_by(job_id=job_id))
+    return curve
 
 
 def _update(db: sa.Connection, held: Claim, **values: object) -> bool:

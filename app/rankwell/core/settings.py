@@ -1,4 +1,4 @@
-"""Where a deployment keeps its data, read from the environment."""
+"""Where a deployment keeps its data and how it trains, read from the environment."""
 
 import os
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ class Settings:
     home: Path
     database_url: str
     broker_url: str
+    launcher: str = ""  # the command that starts the trainer, in place of Python
 
     @classmethod
     def embedded(cls, home: Path) -> "Settings":
@@ -27,6 +28,7 @@ class Settings:
             default.home,
             os.environ.get("RANKWELL_DATABASE_URL") or default.database_url,
             os.environ.get("RANKWELL_BROKER_URL") or default.broker_url,
+            os.environ.get("RANKWELL_LAUNCHER", ""),
         )
 
 

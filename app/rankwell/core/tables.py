@@ -34,6 +34,15 @@ job_lines = table(
     required("created_at", Time, default=now),
 )
 
+# Apart from the job's row, which every heartbeat rewrites.
+job_curves = sa.Table(
+    "job_curves",
+    metadata,
+    reference("job_id", "jobs"),
+    required("curve", Json),
+    sa.PrimaryKeyConstraint("job_id"),
+)
+
 services = sa.Table(
     "services",
     metadata,

@@ -22,8 +22,8 @@ def comparisons(shown: Sequence[int], ranks: Sequence[int] | None, best: int | N
             yield Comparison(first, second, rank == later_rank)
 
 
-def tally(votes: dict[tuple[int, int], list[int]], said: Iterable[Comparison]) -> None:
+def tally(votes: dict[tuple[int, int], list[int]], said: Iterable[Comparison], weight: int = 1) -> None:
     """Add to `votes`, which maps two response ids, the lower first, to [its wins, ties, its losses]."""
     for first, second, tie in said:
         counts = votes.setdefault((min(first, second), max(first, second)), [0, 0, 0])
-        counts[1 if tie else 0 if first < second else 2] += 1
+        counts[1 if tie else 0 if first < second else 2] += weight

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -38,7 +39,7 @@ class Project:
     schedule_on: bool
     schedule_minutes: int
     schedule_judgments: int
-    model: str | None
+    recipe: dict[str, Any]
     imported_at: datetime | None
 
 

@@ -28,7 +28,7 @@ projects = table(
     required("schedule_on", sa.Boolean, default=True),
     required("schedule_minutes", sa.Integer, default=60),
     required("schedule_judgments", sa.Integer, default=100),
-    sa.Column("model", sa.Text),  # null: the default backbone for the worker's hardware
+    required("recipe", Json, default={}),  # only what differs from the defaults
     required("created_at", Time, default=now),
     sa.Column("imported_at", Time),  # when an import last stored rows
     one_of("state", ProjectState),

@@ -1,10 +1,11 @@
 """A version's figures on held-out preferences, and the rule by which it goes live."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypedDict
+from collections.abc import Mapping
+from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rankwell.registry.tables import Decision
 from rankwell.stats import accuracy
@@ -13,16 +14,18 @@ from rankwell.stats.accuracy import Floats
 ENOUGH_TEST_PROMPTS = 20  # with fewer, the interval is about 40 points wide
 _ROUNDING = 1e-6  # the same fit, made twice, may differ by this much in loss
 
-
-class Pair(NamedTuple):
-    """Two responses to a prompt, of which at least one vote preferred one."""
-
-    prompt_id: int
-    first: int
-    second: int
-    first_wins: int
-    second_wins: int
-    extra_length: int  # the first's characters less the second's
+# Two responses to a prompt, of which at least one vote preferred one.
+PAIR = np.dtype(
+    [
+        ("prompt_id", np.int64),
+        ("first", np.int64),
+        ("second", np.int64),
+        ("first_wins", np.int32),
+        ("second_wins", np.int32),
+        ("extra_length", np.int32),  # the first's characters less the second's
+    ]
+)
+Pairs = NDArray[np.void]
 
 
 class TestFigures(TypedDict):
@@ -43,14 +46,14 @@ class ValidationFigures(TypedDict):
     pairs: int
 
 
-def test_figures(pairs: Sequence[Pair], scores: Mapping[int, float], *, model_labelled: bool) -> TestFigures | None:
-    if not pairs:
+def test_figures(pairs: Pairs, scores: Mapping[int, float], *, model_labelled: bool) -> TestFigures | None:
+    if not len(pairs):
         return None
     gap, share = _gaps(pairs, scores), _shares(pairs)
     credits = accuracy.credit(gap, share)
-    prompt = np.array([pair.prompt_id for pair in pairs])
+    prompt = pairs["prompt_id"]
     low, high = accuracy.interval(credits, prompt)
-    longer = np.array([pair.extra_length for pair in pairs], dtype=np.float64)
+    longer = pairs["extra_length"].astype(np.float64)
     return TestFigures(
         accuracy=float(credits.mean()),
         low=low,
@@ -58,15 +61,15 @@ def test_figures(pairs: Sequence[Pair], scores: Mapping[int, float], *, model_la
         pairs=len(pairs),
         length_baseline=float(accuracy.credit(longer, share).mean()),
         ece=accuracy.calibration_error(gap, share),
-        prompts=len(set(prompt.tolist())),
+        prompts=len(np.unique(prompt)),
         model_labelled=model_labelled,
     )
 
 
 def validation_figures(
-    pairs: Sequence[Pair], scores: Mapping[int, float], live_scores: Mapping[int, float] | None
+    pairs: Pairs, scores: Mapping[int, float], live_scores: Mapping[int, float] | None
 ) -> ValidationFigures | None:
-    if not pairs:
+    if not len(pairs):
         return None
     gap, share = _gaps(pairs, scores), _shares(pairs)
     return ValidationFigures(
@@ -88,9 +91,12 @@ def decide(validation: ValidationFigures | None, *, has_live: bool) -> Decision:
     return "no_worse" if validation["loss"] <= validation["live_loss"] + _ROUNDING else "worse"
 
 
-def _gaps(pairs: Sequence[Pair], scores: Mapping[int, float]) -> Floats:
-    return np.array([scores[pair.first] - scores[pair.second] for pair in pairs])
+def _gaps(pairs: Pairs, scores: Mapping[int, float]) -> Floats:
+    ids = zip(pairs["first"], pairs["second"], strict=True)
+    return np.fromiter((scores[first] - scores[second] for first, second in ids), np.float64)
 
 
-def _shares(pairs: Sequence[Pair]) -> Floats:
-    return np.array([pair.first_wins / (pair.first_wins + pair.second_wins) for pair in pairs])
+def _shares(pairs: Pairs) -> Floats:
+    wins: Floats = pairs["first_wins"].astype(np.float64)
+    losses: Floats = pairs["second_wins"].astype(np.float64)
+    return wins / (wins + losses)

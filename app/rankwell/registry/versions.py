@@ -1,6 +1,7 @@
 """Versions: trained, evaluated, immutable reward models, each a row and a folder."""
 
 import os
+import re
 import shutil
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -55,6 +56,11 @@ _SELECT = sa.select(*(versions.c[field.name] for field in fields(Version)))
 
 def project_folder(home: Path, project_id: int) -> Path:
     return home / "models" / str(project_id)
+
+
+def without_paths(home: Path, project_id: int, text: str) -> str:
+    """The text, with "version 3" wherever it names that version's folder on the server."""
+    return re.sub(rf"{re.escape(str(project_folder(home, project_id)))}/(\d+)/model", r"version \1", text)
 
 
 def of_project(db: sa.Connection, project_id: int) -> list[Version]:

@@ -1,4 +1,4 @@
-"""A running job's link to its row: progress and log lines go up, and word of a cancel comes down."""
+"""A running job's link to its row: progress, losses and log lines go up, and word of a cancel comes down."""
 
 import logging
 import threading
@@ -21,9 +21,13 @@ Event = dict[str, Any]
 class Monitor:
     """Beats from a thread of its own, so that no slow step makes the job look dead."""
 
-    def __init__(self, database: Database, claim: Claim, watch: Callable[[Event], None]) -> None:
+    def __init__(
+        self, database: Database, claim: Claim, watch: Callable[[Event], None], conceal: Callable[[str], str]
+    ) -> None:
         self.lapsed = threading.Event()
-        self._database, self._claim, self._watch = database, claim, watch
+        self._database, self._claim, self._watch, self._conceal = database, claim, watch, conceal
+        self._curve: Event | None = None
+        self._stored_curve: Event | None = None
         self._progress: Event | None = None
         self._lines: list[str] = []
         self._closing = threading.Event()
@@ -38,11 +42,17 @@ class Monitor:
         self._thread.join()
         self._beat()
 
-    def progress(self, stage: str, done: int | None = None, total: int | None = None) -> None:
-        self._progress = {"stage": stage, "done": done, "total": total}
+    def progress(
+        self, stage: str, done: int | None = None, total: int | None = None, seconds_left: float | None = None
+    ) -> None:
+        self._progress = {"stage": stage, "done": done, "total": total, "seconds_left": seconds_left}
         self._watch({"event": "progress", **self._progress})
 
+    def curve(self, curve: Event) -> None:
+        self._curve = curve
+
     def log(self, message: str) -> None:
+        message = self._conceal(message)
         self._lines.append(message)
         self._watch({"event": "log", "message": message})
 
@@ -54,9 +64,13 @@ class Monitor:
                 log.warning("Could not record the heartbeat of job %d: %s", self._claim.job_id, error.orig)
 
     def _beat(self) -> None:
-        lines = self._lines[:]
+        lines, curve = self._lines[:], self._curve
         with self._database.write() as db:
-            jobs.write_log(db, self._claim.job_id, lines)
             if not jobs.heartbeat(db, self._claim, self._progress):
-                self.lapsed.set()
+                self.lapsed.set()  # the job may be another attempt's by now, so nothing more is written
+                return
+            jobs.write_log(db, self._claim.job_id, lines)
+            if curve and curve is not self._stored_curve:
+                jobs.write_curve(db, self._claim.job_id, curve)
         del self._lines[: len(lines)]
+        self._stored_curve = curve

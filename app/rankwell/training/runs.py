@@ -1,7 +1,8 @@
 """Asking for a run, and looking runs up."""
 
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -13,8 +14,9 @@ from rankwell.judgments.tables import judgments, preferences
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import items, prompts
+from rankwell.registry import versions
+from rankwell.training.recipe import Recipe
 
-Method = Literal["auto", "head"]
 Trigger = Literal["click", "command", "schedule", "sample"]
 
 _RUNS = job_table.select().where(job_table.c.kind == "run").order_by(job_table.c.id.desc())
@@ -26,17 +28,28 @@ def start(
     trigger: Trigger,
     *,
     by: str | None = None,
-    model: str | None = None,
-    method: Method = "auto",
+    recipe: Recipe | None = None,
+    from_version: int | None = None,
 ) -> tuple[int, bool]:
-    """The id of the project's active run, and whether this call queued it. Nudge the broker after the commit."""
+    """The id of the project's active run, and whether this call queued it. Nudge the broker after the commit.
+
+    The recipe is the project's unless one is given. A version to start from takes the place of its model.
+    """
     project = projects.lock(db, project_id)
+    if from_version is not None:
+        versions.chosen(db, project, from_version)
     if run := active(db, project.id):
         return run.id, False
     projects.require_unarchived(project)
     require_training_data(db, project)
-    options = {"trigger": trigger, "by": by, "model": model or project.model, "method": method}
-    return jobs.create(db, project.id, "run", options), True
+    asked = options(trigger, by, recipe or Recipe.of(project.recipe), from_version)
+    return jobs.create(db, project.id, "run", asked), True
+
+
+def options(trigger: Trigger, by: str | None, recipe: Recipe, from_version: int | None) -> dict[str, Any]:
+    """What a run's job says."""
+    stated = (replace(recipe, model=None) if from_version else recipe).stated()
+    return {"trigger": trigger, "by": by, "recipe": stated, "from_version": from_version}
 
 
 def has_training_data(db: sa.Connection, project: Project) -> bool:

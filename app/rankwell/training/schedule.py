@@ -14,7 +14,7 @@ from rankwell.judgments import judgments
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
 from rankwell.registry import versions
-from rankwell.training import runs
+from rankwell.training import runs, workplace
 
 QUIET_AFTER_IMPORT = timedelta(seconds=10)
 
@@ -46,7 +46,7 @@ def wait(db: sa.Connection, project: Project) -> Wait | None:
 
 
 def tick(deployment: Deployment) -> None:
-    """Queue the runs that are due, recover lost ones, and announce all that are queued."""
+    """Queue the runs that are due, recover lost ones, announce all that are queued, and clear up after ended ones."""
     with deployment.db.write() as db:
         services.announce(db, "beat")
         jobs.recover(db)
@@ -57,11 +57,12 @@ def tick(deployment: Deployment) -> None:
             if _is_due(db, projects.lock(db, project.id)):
                 runs.start(db, project.id, "schedule")
     announce_queued(deployment)
+    workplace.sweep(deployment)
 
 
 def announce_queued(deployment: Deployment) -> None:
     with deployment.db.read() as db:
-        queued = jobs.queued(db)
+        queued = jobs.in_state(db, "queued")
     for job_id in queued:
         deployment.broker.nudge(job_id)
 

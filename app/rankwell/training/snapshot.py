@@ -1,107 +1,160 @@
 """Freezing a project's preferences and ties into the file that the trainer reads."""
 
+import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 import sqlalchemy as sa
 
+from rankwell.core.columns import unindexed
 from rankwell.judgments import judgments
 from rankwell.judgments.comparisons import comparisons, tally
 from rankwell.judgments.tables import judgments as judgment_table
 from rankwell.projects.tables import items, prompts
 from rankwell.projects.texts import responses_by_id
-from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS, Pair
+from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS, PAIR, Pairs
 from rankwell.registry.versions import DataAccount
 
 _BATCH = 500
+_HALVES = {"slightly": 1, "clearly": 2, None: 2, "much": 3}  # a vote's strength, doubled so that its sums are whole
+_HELD_OUT = ("validation", "test", "human_test")
 
 Votes = dict[tuple[int, int], list[int]]
 
 
 @dataclass
 class Snapshot:
-    """What stays in memory of the file, to evaluate the model and to account for the data."""
+    """What the app keeps of the file: the held-out pairs, to evaluate the model, and counts of all the rest."""
 
     newest_judgment_id: int
-    pairs: dict[str, list[Pair]] = field(default_factory=lambda: defaultdict(list))  # by split
-    human_test_pairs: list[Pair] = field(default_factory=list)
+    pairs: dict[str, Pairs] = field(default_factory=dict)  # by the names in _HELD_OUT
+    train: int = 0
     ties: int = 0
     total: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     test_is_model_labelled: bool = False
 
-    def settle(self, identical: Collection[Sequence[int]]) -> None:
-        """Drop the pairs that truncation made identical, then the test's model labels if people gave enough."""
-        dropped = {tuple(sorted(ids)) for ids in identical}
+    def settle(self, identical: Sequence[tuple[int, int, str, int]]) -> None:
+        """Drop the pairs that truncation made identical, then the test's model labels if people gave enough.
 
-        def distinct(pairs: list[Pair]) -> list[Pair]:
-            return [pair for pair in pairs if (pair.first, pair.second) not in dropped]
-
-        for split, pairs in self.pairs.items():
-            self.pairs[split] = distinct(pairs)
-            self.left_out["identical"] += _votes(pairs) - _votes(self.pairs[split])
-        human = distinct(self.human_test_pairs)
+        Each of the former is two response ids, their split, and how many votes preferred either.
+        """
+        in_train = round(sum(votes for _, _, split, votes in identical if split == "train"))
+        self.train -= in_train
+        self.left_out["identical"] += in_train
+        dropped = {(min(a, b), max(a, b)) for a, b, split, _ in identical if split != "train"}
+        for name, pairs in self.pairs.items():
+            ids = zip(pairs["first"], pairs["second"], strict=True)
+            same = np.fromiter((pair in dropped for pair in ids), bool)
+            self.pairs[name] = pairs[~same]
+            if name != "human_test":
+                self.left_out["identical"] += _votes(pairs[same])
+        human = self.pairs["human_test"]
         by_models = _votes(self.pairs["test"]) - _votes(human)
-        if len({pair.prompt_id for pair in human}) >= ENOUGH_TEST_PROMPTS:
+        if len(np.unique(human["prompt_id"])) >= ENOUGH_TEST_PROMPTS:
             self.pairs["test"] = human
             self.left_out["model_labelled_test"] += by_models
         else:
             self.test_is_model_labelled = by_models > 0
 
     def account(self) -> DataAccount:
-        used = {split: _votes(self.pairs[split]) for split in ("train", "validation", "test")}
+        used = {"train": self.train} | {split: _votes(self.pairs[split]) for split in ("validation", "test")}
         return DataAccount(total=self.total, used=used, left_out=dict(+self.left_out), ties=self.ties)
+
+    def save(self, path: Path) -> None:
+        """The file appears whole or not at all."""
+        counts = orjson.dumps({name: value for name, value in vars(self).items() if name != "pairs"})
+        partial = path.with_suffix(".partial")
+        with partial.open("wb") as file:
+            np.savez(file, counts=counts, allow_pickle=False, **self.pairs)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Snapshot":
+        with np.load(path) as saved:
+            counts = orjson.loads(saved["counts"].item())
+            counts["left_out"] = Counter(counts["left_out"])
+            return cls(**counts, pairs={name: saved[name] for name in _HELD_OUT})
+
+
+@dataclass
+class _Tallies:
+    """Of one prompt's pairs: everyone's votes, the sums of their strengths, and the votes of people alone."""
+
+    votes: Votes = field(default_factory=dict)
+    halves: Votes = field(default_factory=dict)
+    human_votes: Votes = field(default_factory=dict)
 
 
 def write(db: sa.Connection, project_id: int, path: Path) -> Snapshot:
     """Write a line for each judged prompt. The connection must see one unchanging state of the data."""
     snapshot = Snapshot(judgments.newest_id(db, project_id))
-    prompt_ids = db.scalars(
-        sa.select(prompts.c.id).where(prompts.c.project_id == project_id).order_by(prompts.c.id)
-    ).all()
+    held_out = {name: bytearray() for name in _HELD_OUT}
     with path.open("wb") as file:
-        for start in range(0, len(prompt_ids), _BATCH):
-            file.writelines(_lines(db, prompt_ids[start : start + _BATCH], snapshot))
+        for prompt_ids in _batches(db, project_id):
+            file.writelines(_lines(db, prompt_ids, snapshot, held_out))
+    snapshot.pairs = {name: np.frombuffer(packed, PAIR) for name, packed in held_out.items()}
     return snapshot
 
 
-def _lines(db: sa.Connection, prompt_ids: Sequence[int], snapshot: Snapshot) -> Iterator[bytes]:
-    votes, human_votes = _count_votes(db, prompt_ids, snapshot)
-    texts = responses_by_id(db, (response_id for counted in votes.values() for pair in counted for response_id in pair))
+def _batches(db: sa.Connection, project_id: int) -> Iterator[Sequence[int]]:
+    ids = prompts.c.id
+    low, high = db.execute(sa.select(sa.func.min(ids), sa.func.max(ids)).filter_by(project_id=project_id)).one()
+    # Along the primary key: by the project's index, every batch would sort all of its prompts.
+    in_order = sa.select(ids).where(unindexed(prompts.c.project_id) == project_id).order_by(ids).limit(_BATCH)
+    while batch := db.scalars(in_order.where(ids.between(low, high))).all():
+        yield batch
+        low = batch[-1] + 1
 
-    def pairs(prompt_id: int, counted: Votes) -> Iterator[Pair]:
-        for (first, second), (wins, _, losses) in counted.items():
-            if wins or losses:
-                yield Pair(prompt_id, first, second, wins, losses, len(texts[first].text) - len(texts[second].text))
 
-    judged = sa.select(prompts.c.id, prompts.c.split, prompts.c.messages).where(prompts.c.id.in_(votes))
+def _lines(
+    db: sa.Connection, prompt_ids: Sequence[int], snapshot: Snapshot, held_out: dict[str, bytearray]
+) -> Iterator[bytes]:
+    tallies = _count_votes(db, prompt_ids, snapshot)
+    texts = responses_by_id(db, (i for counted in tallies.values() for pair in counted.votes for i in pair))
+
+    def packed(prompt_id: int, votes: Votes) -> bytes:
+        pairs = [
+            (prompt_id, first, second, wins, losses, len(texts[first].text) - len(texts[second].text))
+            for (first, second), (wins, _, losses) in votes.items()
+            if wins or losses
+        ]
+        return np.array(pairs, PAIR).tobytes()
+
+    judged = sa.select(prompts.c.id, prompts.c.split, prompts.c.messages).where(prompts.c.id.in_(tallies))
     for prompt in db.execute(judged.order_by(prompts.c.id)):
-        counted = votes[prompt.id]
-        snapshot.pairs[prompt.split] += pairs(prompt.id, counted)
+        votes, halves = tallies[prompt.id].votes, tallies[prompt.id].halves
+        if prompt.split == "train":
+            snapshot.train += sum(wins + losses for wins, _, losses in votes.values())
+        else:
+            held_out[prompt.split] += packed(prompt.id, votes)
         if prompt.split == "test":
-            snapshot.human_test_pairs += pairs(prompt.id, human_votes[prompt.id])
-        place = {response_id: index for index, response_id in enumerate(sorted({i for pair in counted for i in pair}))}
+            held_out["human_test"] += packed(prompt.id, tallies[prompt.id].human_votes)
+        place = {response_id: index for index, response_id in enumerate(sorted({i for pair in votes for i in pair}))}
         line: dict[str, Any] = {
             "split": prompt.split,
             "prompt": prompt.messages,
             "responses": [{"id": response_id, "text": texts[response_id].text} for response_id in place],
-            "pairs": [[place[a], place[b], wins, losses, ties] for (a, b), (wins, ties, losses) in counted.items()],
+            "pairs": [
+                [place[a], place[b], wins, losses, ties, halves[a, b][0] / 2, halves[a, b][2] / 2]
+                for (a, b), (wins, ties, losses) in votes.items()
+            ],
         }
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _count_votes(
-    db: sa.Connection, prompt_ids: Sequence[int], snapshot: Snapshot
-) -> tuple[dict[int, Votes], dict[int, Votes]]:
-    """By prompt: everyone's votes, and those of people alone."""
-    votes: dict[int, Votes] = defaultdict(dict)
-    human_votes: dict[int, Votes] = defaultdict(dict)
+def _count_votes(db: sa.Connection, prompt_ids: Sequence[int], snapshot: Snapshot) -> dict[int, _Tallies]:
+    tallies: dict[int, _Tallies] = defaultdict(_Tallies)
+    verdict = judgment_table.c["origin", "shown", "ranks", "best", "strength"]
     rows = db.execute(
-        sa.select(items.c.prompt_id, items.c.withdrawn, *judgment_table.c["origin", "shown", "ranks", "best"])
+        sa.select(items.c.prompt_id, items.c.withdrawn, *verdict)
         .join_from(items, judgment_table)
         .where(items.c.prompt_id.in_(prompt_ids), judgments.STANDS)
         .order_by(judgment_table.c.id)
@@ -114,11 +167,13 @@ def _count_votes(
             snapshot.left_out["withdrawn"] += len(said) - ties
         elif said:
             snapshot.ties += ties
-            tally(votes[row.prompt_id], said)
+            counted = tallies[row.prompt_id]
+            tally(counted.votes, said)
+            tally(counted.halves, said, _HALVES[row.strength])
             if row.origin != "model":
-                tally(human_votes[row.prompt_id], said)
-    return votes, human_votes
+                tally(counted.human_votes, said)
+    return tallies
 
 
-def _votes(pairs: list[Pair]) -> int:
-    return sum(pair.first_wins + pair.second_wins for pair in pairs)
+def _votes(pairs: Pairs) -> int:
+    return int(pairs["first_wins"].sum() + pairs["second_wins"].sum())

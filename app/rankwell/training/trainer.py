@@ -1,10 +1,16 @@
 """The trainer, as a child process: cancel works, its memory comes back, and a crash is only an exit code."""
 
+import json
+import os
+import re
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +18,68 @@ import orjson
 
 from rankwell.core.errors import UserError
 from rankwell.training.monitor import Monitor
+from rankwell.training.workplace import Workplace
 
+MAX_HALVINGS = 3
 _LAST_LINES = 30
 _POLL_SECONDS = 0.05
+_KILLED_RANK = re.compile(r"exitcode\s*: -9\b|died with <Signals.SIGKILL")  # as torchrun and accelerate report it
 
 
 class StoppedError(Exception):
     """The run was told to stop."""
 
 
-def train(folder: Path, options: dict[str, Any], monitor: Monitor, should_stop: Callable[[], bool]) -> None:
-    (folder / "options.json").write_bytes(orjson.dumps(options, default=str))
+def train(
+    place: Workplace, options: dict[str, Any], launcher: str, monitor: Monitor, should_stop: Callable[[], bool]
+) -> None:
+    """Fill the workplace's output folder. A trainer that the kernel kills is started again with smaller batches."""
+    options_file, stderr_file = place.folder / "options.json", place.folder / "stderr.txt"
+    command = [*_interpreter(launcher), "-m", "rankwell_worker.reward", str(options_file)]
+    paths = {"snapshot": place.snapshot, "output": place.output, "resume": place.resume}
+    for halvings in range(MAX_HALVINGS + 1):
+        if halvings:
+            monitor.log("The trainer was killed, most likely for lack of memory. Starting it with half the batch.")
+        place.clear()
+        options_file.write_bytes(orjson.dumps(options | paths | {"halvings": halvings}, default=str))
+        code = _run(command, stderr_file, monitor, should_stop)
+        if code == 0:
+            return
+        stderr = stderr_file.read_text("utf-8", "replace")
+        if code != -signal.SIGKILL and not _KILLED_RANK.search(stderr):
+            last = stderr.splitlines()[-_LAST_LINES:]
+            monitor.log("\n".join(last))
+            reason = next((line for line in reversed(last) if any(map(str.isalpha, line))), "")
+            raise UserError("The trainer crashed with exit code %(code)s: %(reason)s", code=code, reason=reason)
+    raise UserError("The trainer was killed, most likely for lack of memory. Free some, or choose a smaller model.")
+
+
+def _interpreter(launcher: str) -> list[str]:
+    try:
+        program, *arguments = shlex.split(launcher) or [sys.executable]
+    except ValueError as error:
+        raise UserError("The worker's RANKWELL_LAUNCHER cannot be read: %(reason)s.", reason=str(error)) from None
+    # Beside this Python first, since its environment need not be an activated one.
+    found = shutil.which(program, path=Path(sys.executable).parent) or shutil.which(program)
+    if found is None:
+        raise UserError(
+            "The worker's RANKWELL_LAUNCHER names %(program)s, which is not a program on its machine. "
+            "Install it, or correct the setting and start the worker again.",
+            program=program,
+        )
+    return [found, *arguments]
+
+
+def _run(command: list[str], stderr_file: Path, monitor: Monitor, should_stop: Callable[[], bool]) -> int:
+    """The trainer's exit code, unless it reports an error, which is raised."""
     errors: list[UserError] = []
     with (
-        (folder / "stderr.txt").open("wb") as stderr,
+        stderr_file.open("wb") as stderr,
         subprocess.Popen(
-            # -P: a file in the user's working folder must not stand in for a library.
-            [sys.executable, "-P", "-m", "rankwell_worker.reward", str(folder / "options.json")],
-            stdin=subprocess.PIPE,  # the child exits when this closes, as it does if this process is killed
+            command,
+            # `python -P` for a launcher's children too: a file in the working folder must not stand in for a library.
+            env=os.environ | {"PYTHONSAFEPATH": "1"},
+            stdin=subprocess.PIPE,  # every rank exits when this closes, as it does if this process is killed
             stdout=subprocess.PIPE,
             stderr=stderr,
             # Ctrl-C is for this process to act on. Not a new session, in which Linux would ignore its low priority.
@@ -44,29 +94,32 @@ def train(folder: Path, options: dict[str, Any], monitor: Monitor, should_stop: 
                     raise StoppedError
                 monitor.lapsed.wait(_POLL_SECONDS)
         finally:
-            child.kill()
+            assert child.stdin
+            child.stdin.close()  # torchrun's ranks are in groups of their own, and they hold the reader's pipe
+            with suppress(ProcessLookupError, PermissionError):  # macOS refuses where only zombies are left
+                os.killpg(child.pid, signal.SIGKILL)
             reader.join()
     if errors:
         raise errors[0]
-    if child.returncode == -signal.SIGKILL:
-        raise UserError("The trainer was killed, most likely for lack of memory. Free some, or choose a smaller model.")
-    if child.returncode:
-        last = (folder / "stderr.txt").read_text("utf-8", "replace").splitlines()[-_LAST_LINES:]
-        monitor.log("\n".join(last))
-        raise UserError(
-            "The trainer crashed with exit code %(code)s: %(reason)s", code=child.returncode, reason="".join(last[-1:])
-        )
+    return child.returncode
 
 
 def _relay(lines: Iterable[bytes], monitor: Monitor, errors: list[UserError]) -> None:
     for line in lines:
-        if not (line.startswith(b'{"event"') and line.endswith(b"\n")):  # a library's chatter, or cut off by a kill
-            monitor.log(line.decode(errors="replace").rstrip())
-            continue
-        event = orjson.loads(line)
-        if event["event"] == "progress":
-            monitor.progress(event["stage"], event["done"], event["total"])
-        elif event["event"] == "log":
-            monitor.log(event["message"])
-        else:
-            errors.append(UserError(event["message"], **event["values"]))
+        event = _event(line)
+        match event:
+            case {"event": "progress", "stage": stage, "done": done, "total": total}:
+                monitor.progress(stage, done, total, event.get("seconds_left"))
+            case {"event": "curve"}:
+                monitor.curve(dict(event))
+            case {"event": "log", "message": message}:
+                monitor.log(message)
+            case {"event": "error", "message": message, "values": values}:
+                errors.append(UserError(message, **values))
+            case _:  # a library's or a launcher's chatter, or a line that a kill cut off
+                monitor.log(line.decode(errors="replace").rstrip())
+
+
+def _event(line: bytes) -> Any:
+    with suppress(ValueError):
+        return json.loads(line)  # unlike orjson, it reads the NaN of a loss that has diverged

@@ -18,6 +18,7 @@ from rankwell.web.pages import (
     home,
     items,
     people,
+    recipe,
     settings,
     team,
 )
@@ -37,7 +38,7 @@ def create_app(deployment: Deployment) -> FastAPI:
     app.state.deployment = deployment
     failures.install(app)
     private = [Depends(identify)]
-    for pages in (annotate, home, account, people, dashboard, history, items, data, team, settings):
+    for pages in (annotate, home, account, people, dashboard, recipe, history, items, data, team, settings):
         app.include_router(pages.router, dependencies=private)
     app.include_router(annotation.router, prefix=API_PREFIX, dependencies=private)
     app.include_router(entrance.public)

@@ -9,8 +9,8 @@ from rankwell.core import jobs, services
 from rankwell.projects.projects import Project
 from rankwell.registry import versions
 from rankwell.reports import browsing, progress, report
-from rankwell.training import runs, schedule
-from rankwell.web import chart
+from rankwell.training import runs, schedule, workplace
+from rankwell.web import chart, loss_chart
 from rankwell.web.access import Manager, Member, Reviewer, RowId
 from rankwell.web.rendering import link, page, redirect
 
@@ -78,6 +78,7 @@ def run_progress(visit: Reviewer, run_id: RowId) -> Response:
 def cancel(visit: Manager, run_id: RowId) -> Response:
     with visit.db.write() as db:
         jobs.cancel(db, runs.get(db, visit.project.id, run_id).id)
+    workplace.sweep(visit.deployment)  # no worker may be there to do it
     return redirect(visit, link(visit.project, "runs", run_id))
 
 
@@ -92,4 +93,9 @@ def _training(db: sa.Connection, project: Project) -> dict[str, Any]:
 
 
 def _run(db: sa.Connection, project: Project, run_id: int) -> dict[str, Any]:
-    return {"run": runs.get(db, project.id, run_id), "lines": jobs.read_log(db, run_id), "alive": services.alive(db)}
+    return {
+        "run": runs.get(db, project.id, run_id),
+        "lines": jobs.read_log(db, run_id),
+        "losses": loss_chart.of_curve(jobs.read_curve(db, run_id)),
+        "alive": services.alive(db),
+    }

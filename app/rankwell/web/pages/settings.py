@@ -7,13 +7,14 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
 from rankwell.annotation import queue
-from rankwell.core import names, text
-from rankwell.core.errors import ForbiddenError, UserError
+from rankwell.core import names
+from rankwell.core.errors import UserError
 from rankwell.projects import guidelines, projects
 from rankwell.projects.projects import RANGES
 from rankwell.projects.tables import ProjectState, Task
 from rankwell.registry import versions
 from rankwell.reports import browsing, progress
+from rankwell.training import workplace
 from rankwell.web.access import Manager
 from rankwell.web.pages.entrance import Text
 from rankwell.web.rendering import link, page, redirect
@@ -39,7 +40,6 @@ class Training(BaseModel):
     schedule_on: bool = False
     schedule_minutes: int = _ranged("schedule_minutes")
     schedule_judgments: int = _ranged("schedule_judgments")
-    model: str | None = None
 
 
 @router.get("")
@@ -58,13 +58,8 @@ def save_annotating(visit: Manager, form: Annotated[Annotating, Form()]) -> Resp
 
 @router.post("/training")
 def save_training(visit: Manager, form: Annotated[Training, Form()]) -> Response:
-    values = form.model_dump(exclude={"model"})
     with visit.write() as (db, project):
-        if visit.user.is_admin:
-            values["model"] = text.checked(form.model or "", 1000) or None
-        elif form.model not in (None, project.model):  # it names a download, or a folder on the server
-            raise ForbiddenError("Only an admin can do that.")
-        projects.update(db, project, **values)
+        projects.update(db, project, **form.model_dump())
     return page(visit, "parts/saved.html")
 
 
@@ -98,4 +93,5 @@ def delete(visit: Manager, name: Text = "") -> Response:
     with visit.write() as (db, project):
         projects.delete(db, project)
     shutil.rmtree(versions.project_folder(visit.deployment.home, project.id), ignore_errors=True)
+    workplace.sweep(visit.deployment)
     return redirect(visit, "/")

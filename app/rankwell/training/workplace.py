@@ -1,0 +1,78 @@
+"""The folder in which a run works, and which outlives a killed attempt so that the next can go on from it.
+
+Each attempt has a name of its own for the folder, and takes it over by renaming it. An earlier attempt that was only
+asleep then finds nothing under the paths that it knows.
+"""
+
+import re
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rankwell.core import jobs
+from rankwell.core.deployment import Deployment
+from rankwell.core.jobs import Claim
+
+_NAME = re.compile(r"(\d+)-(\d+)")  # job and attempt
+
+
+@dataclass(frozen=True)
+class Workplace:
+    folder: Path
+
+    @property
+    def snapshot(self) -> Path:
+        return self.folder / "snapshot.jsonl"
+
+    @property
+    def account(self) -> Path:
+        """What the app knows of the snapshot. It is written last, so the snapshot is whole if this exists."""
+        return self.folder / "account.npz"
+
+    @property
+    def resume(self) -> Path:
+        return self.folder / "resume"
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "output"
+
+    def clear(self) -> None:
+        """Remove all that a trainer left, but for its checkpoint."""
+        for path in set(self.folder.iterdir()) - {self.snapshot, self.account, self.resume}:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        self.output.mkdir()
+
+
+def take(home: Path, claim: Claim) -> Workplace:
+    """The folder of the latest earlier attempt that got as far as a snapshot, or else a new one."""
+    mine = Workplace(home / "runs" / f"{claim.job_id}-{claim.attempt}")
+    for attempt in range(claim.attempt - 1, 0, -1):
+        earlier = Workplace(mine.folder.with_name(f"{claim.job_id}-{attempt}"))
+        if earlier.account.exists():
+            earlier.folder.rename(mine.folder)
+            _detach(mine.resume, spare=mine.folder / "copy")
+            break
+    mine.folder.mkdir(parents=True, exist_ok=True)
+    return mine
+
+
+def sweep(deployment: Deployment) -> None:
+    """Remove the folders of runs that have ended."""
+    # Listed first: a job that is not active afterwards never will be again.
+    folders = {path: int(name[1]) for path in deployment.home.glob("runs/*") if (name := _NAME.fullmatch(path.name))}
+    if folders:
+        with deployment.db.read() as db:
+            active = jobs.in_state(db, *jobs.ACTIVE)
+        for path, job_id in folders.items():
+            if job_id not in active:
+                shutil.rmtree(path, ignore_errors=True)
+
+
+def _detach(folder: Path, spare: Path) -> None:
+    """Replace each file by a copy: renaming does not stop a process that already has one open from writing to it."""
+    for path in [path for path in folder.rglob("*") if path.is_file()]:
+        with suppress(FileNotFoundError):  # that process removed it
+            shutil.copyfile(path, spare)
+            spare.replace(path)
