@@ -11,9 +11,10 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from rankwell_worker.reward.backbone import Backbone, open_backbone
-from rankwell_worker.reward.checkpoint import Checkpoint
 from rankwell_worker.reward.events import Events
-from rankwell_worker.reward.run import Options, run
+from rankwell_worker.reward.options import Options
+from rankwell_worker.reward.pretrained import Pretrained
+from rankwell_worker.reward.run import run
 from tests.tiny_model import BAD_ENDING, GOOD_ENDING
 
 Row = dict[str, Any]
@@ -27,13 +28,17 @@ def assistant(content: str) -> dict[str, str]:
     return {"role": "assistant", "content": content}
 
 
+def pair(first: int, second: int, first_wins: int, second_wins: int, ties: int = 0) -> list[float]:
+    return [first, second, first_wins, second_wins, ties, first_wins, second_wins]
+
+
 def row(number: int, split: str, prompt: list[dict[str, str]], texts: list[str]) -> Row:
     """A prompt whose responses are ranked in the order given."""
     return {
         "split": split,
         "prompt": prompt,
         "responses": [{"id": 100 * number + n, "text": text} for n, text in enumerate(texts)],
-        "pairs": [[i, j, 1, 0, 0] for j in range(len(texts)) for i in range(j)],
+        "pairs": [pair(i, j, 1, 0) for j in range(len(texts)) for i in range(j)],
     }
 
 
@@ -50,7 +55,7 @@ def accuracy(rows: list[Row], scores: dict[str, float]) -> float:
     """On the test pairs, each of which has one vote; equal scores count half."""
     outcomes = []
     for prompt in rows:
-        for i, j, first_wins, _, _ in prompt["pairs"] if prompt["split"] == "test" else []:
+        for i, j, first_wins, *_ in prompt["pairs"] if prompt["split"] == "test" else []:
             first, second = (scores[str(prompt["responses"][n]["id"])] for n in (i, j))
             outcomes.append(0.5 if first == second else (first > second) == bool(first_wins))
     return sum(outcomes) / len(outcomes)
@@ -75,7 +80,7 @@ def plain_scores(folder: Path, rows: list[Row], *, padding_side: str = "right") 
 
 
 def backbone_of(folder: Path) -> Backbone:
-    return open_backbone(Checkpoint(folder.name, folder, revision=str(folder)))
+    return open_backbone(Pretrained(folder.name, folder, revision=str(folder)))
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,7 @@ class Trainer:
 
     def __init__(self, folder: Path, model: Path) -> None:
         self.cache = folder / "cache"
+        self.resume = folder / "resume"
         self._folder = folder
         self._model = model
         self._runs = 0
@@ -102,12 +108,12 @@ class Trainer:
         run(settings, events or Events(io.StringIO()))
         return Version(settings.output / "model", json.loads((settings.output / "result.json").read_text()))
 
-    def write_options(self, rows: list[Row], **options: Any) -> Path:
+    def write_options(self, rows: list[Row], live: Path | None = None, halvings: int = 0, **recipe: Any) -> Path:
         self._runs += 1
         folder = self._folder / f"run-{self._runs}"
         (folder / "output").mkdir(parents=True)
         (folder / "snapshot.jsonl").write_text("".join(json.dumps(prompt) + "\n" for prompt in rows))
         paths = {"snapshot": folder / "snapshot.jsonl", "output": folder / "output", "cache": self.cache}
-        defaults = {"model": self._model, "method": "auto", "live": None}
-        (folder / "options.json").write_text(json.dumps(paths | defaults | options, default=str))
+        options = {"resume": self.resume, "live": live, "halvings": halvings, "recipe": {"model": self._model} | recipe}
+        (folder / "options.json").write_text(json.dumps(paths | options, default=str))
         return folder / "options.json"

@@ -26,7 +26,7 @@ def test_a_second_run_encodes_only_what_is_new(train):
 def test_a_run_with_nothing_new_runs_no_backbone_even_for_the_live_version(train, tmp_path, monkeypatch):
     other = train(planted(), model=build_tiny_model(tmp_path / "other", seed=1))
     same = train(planted())
-    monkeypatch.delattr(features, "FeatureModel")
+    monkeypatch.delattr(features, "Network")
     for live in (same, other):
         assert train(planted(), live=live.folder).result["live_scores"] == live.scores
 

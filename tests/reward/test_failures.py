@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from rankwell_worker.reward import checkpoint, export
+from rankwell_worker.reward import export, pretrained
 from rankwell_worker.reward.events import RunError
 from tests.reward.runs import planted, row, user
 
@@ -46,7 +46,7 @@ def hub(tmp_path, monkeypatch):
 
 def use_hub(monkeypatch, folder, port):
     download = partial(snapshot_download, endpoint=f"http://127.0.0.1:{port}", cache_dir=folder / "hub", token=False)
-    monkeypatch.setattr(checkpoint, "snapshot_download", download)
+    monkeypatch.setattr(pretrained, "snapshot_download", download)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
 
 
@@ -141,7 +141,7 @@ def test_nothing_left_to_train_on(train):
 
 
 def test_an_unknown_method(train):
-    with pytest.raises(RunError, match="Choose auto or head"):
+    with pytest.raises(RunError, match="auto, head, lora, full"):
         train(planted(), method="magic")
 
 

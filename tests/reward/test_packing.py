@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rankwell_worker.reward.features import FeatureModel
+from rankwell_worker.reward.network import Network
 from rankwell_worker.reward.packing import pack
 from tests.reward.runs import backbone_of
 
@@ -35,7 +35,7 @@ def test_sorted_sequences_lay_out_each_distinct_prefix_once(batch):
 
 @pytest.fixture(scope="module")
 def packed(llama):
-    return FeatureModel(backbone_of(llama), torch.device("cpu"), torch.float32, packed=True)
+    return Network.frozen(backbone_of(llama), torch.device("cpu"), torch.float32, packed=True)
 
 
 @pytest.fixture(scope="module")

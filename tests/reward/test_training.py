@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from rankwell_worker.reward.fit import DEFAULT_L2
-from tests.reward.runs import accuracy, plain_scores, planted, row, user
+from tests.reward.runs import accuracy, pair, plain_scores, planted, row, user
 from tests.tiny_model import build_tiny_model
 
 
@@ -19,7 +19,7 @@ def test_shuffled_labels_stay_at_chance(train):
     rows = planted(100, 30, 200)
     coin = random.Random(0)
     for prompt in rows:
-        prompt["pairs"] = [[0, 1, *coin.sample([0, 1], 2), 0]]
+        prompt["pairs"] = [pair(0, 1, *coin.sample([0, 1], 2))]
     scores = train(rows).scores
     assert 0.4 < accuracy(rows, scores) < 0.6
     assert max(map(abs, scores.values())) < 1
@@ -27,12 +27,12 @@ def test_shuffled_labels_stay_at_chance(train):
 
 def test_test_labels_change_nothing(train):
     rows = planted()
-    flipped = [prompt | {"pairs": [[0, 1, 0, 1, 0]]} if prompt["split"] == "test" else prompt for prompt in rows]
+    flipped = [prompt | {"pairs": [pair(0, 1, 0, 1)]} if prompt["split"] == "test" else prompt for prompt in rows]
     assert train(flipped).scores == train(rows).scores
 
 
 def test_nothing_but_ties_gives_a_constant_model(train):
-    rows = [prompt | {"pairs": [[0, 1, 0, 0, 1]]} if prompt["split"] == "train" else prompt for prompt in planted()]
+    rows = [prompt | {"pairs": [pair(0, 1, 0, 0, 1)]} if prompt["split"] == "train" else prompt for prompt in planted()]
     assert accuracy(rows, train(rows).scores) == 0.5
 
 
@@ -46,7 +46,7 @@ def test_a_pair_that_truncation_makes_identical_is_left_out_and_counted(train):
     texts = ["x" * 400 + ending for ending in ("yes", "no")]
     rows = [*planted(), row(90, "train", [user("Hi")], texts), row(91, "test", [user("Ho")], texts)]
     version = train(rows)
-    assert version.result["identical"] == [[9000, 9001], [9100, 9101]]
+    assert version.result["identical"] == [[9000, 9001, "train", 1], [9100, 9101, "test", 1]]
     assert version.result["truncated"] == 4
     assert version.scores["9100"] == version.scores["9101"]
     assert {key: version.scores[key] for key in train(planted()).scores} == train(planted()).scores

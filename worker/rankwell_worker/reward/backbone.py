@@ -3,6 +3,7 @@
 import copy
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -24,9 +25,9 @@ from transformers.models.auto.modeling_auto import (
 )
 
 from rankwell_worker.reward.cache import Features, digest
-from rankwell_worker.reward.checkpoint import Checkpoint
 from rankwell_worker.reward.encoding import Limits, TextEncoder, fix_chat_template
 from rankwell_worker.reward.events import RunError
+from rankwell_worker.reward.pretrained import Pretrained
 
 DEPTH = 2 / 3  # of a decoder's layers; those above it specialise in predicting the next token
 
@@ -38,14 +39,21 @@ class Head:
     weight: NDArray[np.float32]
     bias: float = 0.0
 
+    @classmethod
+    def zero(cls, width: int) -> "Head":
+        return cls(np.zeros(width, np.float32))
+
     def score(self, features: Features) -> NDArray[np.float64]:
         # Not BLAS, whose rounding depends on a row's place: equal features must get equal scores.
         return cast(NDArray[np.float64], np.einsum("nw,w->n", features, self.weight, dtype=np.float64) + self.bias)
 
+    def cooled(self, temperature: float) -> "Head":
+        return Head(self.weight / np.float32(temperature), self.bias / temperature)
+
 
 @dataclass(frozen=True)
 class Backbone:
-    checkpoint: Checkpoint
+    pretrained: Pretrained
     config: PreTrainedConfig
     tokenizer: PreTrainedTokenizerBase
     limits: Limits
@@ -60,11 +68,21 @@ class Backbone:
     def is_decoder(self) -> bool:
         return _is_decoder(self.config)
 
+    @cached_property
+    def outline(self) -> PreTrainedModel:
+        """The model's shapes, without its weights."""
+        with torch.device("meta"):
+            return cast(PreTrainedModel, AutoModelForSequenceClassification.from_config(copy.deepcopy(self.config)))
+
+    @property
+    def width(self) -> int:
+        return find_head(self.outline)[1].in_features
+
     def load(self, dtype: torch.dtype = torch.float32) -> PreTrainedModel:
         """The frozen model, on the CPU. Unless it is a reward model already, its head is zero."""
         try:
             model, report = AutoModelForSequenceClassification.from_pretrained(
-                self.checkpoint.folder,
+                self.pretrained.folder,
                 config=copy.deepcopy(self.config),
                 dtype=dtype,
                 use_safetensors=True,
@@ -73,7 +91,7 @@ class Backbone:
                 output_loading_info=True,
             )
         except (FileNotFoundError, SafetensorError) as error:
-            raise _unreadable(self.checkpoint, error) from error
+            raise _unreadable(self.pretrained, error) from error
         model.eval().requires_grad_(False)
         absent = sorted({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])})
         for name in absent:
@@ -82,7 +100,7 @@ class Backbone:
                 raise RunError(
                     "The weights of %(model)s do not match its config.json (%(weight)s is missing or has another "
                     "shape). Save or download the model again.",
-                    model=self.checkpoint.name,
+                    model=self.pretrained.name,
                     weight=name,
                 )
             _pass_through(name, model.get_parameter(name))
@@ -92,35 +110,35 @@ class Backbone:
         return cast(PreTrainedModel, model)
 
 
-def open_backbone(checkpoint: Checkpoint) -> Backbone:
-    """Read everything but the weights."""
+def open_backbone(pretrained: Pretrained, layers: int | None = None) -> Backbone:
+    """Read everything but the weights. `layers` is the most to keep; a reward model keeps all, as its head needs."""
     try:
-        _check_supported(checkpoint)
-        config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False, padding_side="right")
+        _check_supported(pretrained)
+        config = AutoConfig.from_pretrained(pretrained.folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(pretrained.folder, trust_remote_code=False, padding_side="right")
         fix_chat_template(tokenizer)
     except (OSError, ValueError, ImportError) as error:
-        raise _unreadable(checkpoint, error) from error
+        raise _unreadable(pretrained, error) from error
     if config.is_encoder_decoder:
-        raise RunError("%(model)s is an encoder-decoder. Choose a decoder or an encoder.", model=checkpoint.name)
+        raise RunError("%(model)s is an encoder-decoder. Choose a decoder or an encoder.", model=pretrained.name)
 
     is_classifier = any(name.endswith("ForSequenceClassification") for name in config.architectures or [])
     is_reward_model = is_classifier and config.num_labels == 1
-    if not is_reward_model and _is_decoder(config):
-        config = _cut(config)
+    if not is_reward_model and (layers or _is_decoder(config)):
+        config = _cut(config, layers)
     text_config = config.get_text_config()
     limits = Limits.within(getattr(text_config, "max_position_embeddings", None))
 
     pad_id = getattr(text_config, "pad_token_id", None)
     if not is_reward_model or pad_id is None or not 0 <= pad_id < len(tokenizer):
-        pad_id = _pick_pad_id(checkpoint, tokenizer, limits)
+        pad_id = _pick_pad_id(pretrained, tokenizer, limits)
     tokenizer.pad_token = tokenizer.convert_ids_to_tokens(pad_id)
     config.pad_token_id = text_config.pad_token_id = pad_id
     config.num_labels, config.problem_type = 1, None
     vars(config).pop("auto_map", None)
 
-    fingerprint = digest(checkpoint.revision, text_config.num_hidden_layers, pad_id, tokenizer.chat_template)
-    return Backbone(checkpoint, config, tokenizer, limits, is_reward_model, fingerprint)
+    fingerprint = digest(pretrained.revision, text_config.num_hidden_layers, pad_id, tokenizer.chat_template)
+    return Backbone(pretrained, config, tokenizer, limits, is_reward_model, fingerprint)
 
 
 def find_head(model: PreTrainedModel) -> tuple[str, torch.nn.Linear]:
@@ -134,29 +152,29 @@ def read_head(model: PreTrainedModel) -> Head:
     return Head(layer.weight[0].numpy(force=True).copy(), 0.0 if layer.bias is None else layer.bias.item())
 
 
-def _check_supported(checkpoint: Checkpoint) -> None:
-    settings = json.loads((checkpoint.folder / "config.json").read_bytes())
+def _check_supported(pretrained: Pretrained) -> None:
+    settings = json.loads((pretrained.folder / "config.json").read_bytes())
     if settings.get("model_type") not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES:
         if "auto_map" in settings:
             raise RunError(
                 "%(model)s needs to run code of its own, which Rankwell does not allow. "
                 "Choose a model whose architecture is part of transformers.",
-                model=checkpoint.name,
+                model=pretrained.name,
             )
         raise RunError(
             "transformers cannot put a reward head on %(model)s (its type is %(type)s). "
             "Choose a text model such as Llama, Qwen or BERT, or upgrade transformers.",
-            model=checkpoint.name,
+            model=pretrained.name,
             type=settings.get("model_type"),
         )
     if settings.get("quantization_config"):
-        raise RunError("%(model)s is quantized. Choose the model that it was made from.", model=checkpoint.name)
+        raise RunError("%(model)s is quantized. Choose the model that it was made from.", model=pretrained.name)
 
 
-def _unreadable(checkpoint: Checkpoint, error: Exception) -> RunError:
+def _unreadable(pretrained: Pretrained, error: Exception) -> RunError:
     return RunError(
         "The files of %(model)s could not be read (%(reason)s). Save or download it again, or choose another model.",
-        model=checkpoint.name,
+        model=pretrained.name,
         reason=str(error).strip().partition("\n")[0],
     )
 
@@ -166,12 +184,12 @@ def _is_decoder(config: PreTrainedConfig) -> bool:
     return kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 
-def _cut(config: PreTrainedConfig) -> PreTrainedConfig:
+def _cut(config: PreTrainedConfig, most: int | None) -> PreTrainedConfig:
     """The config of the lower layers, or the whole one if its architecture has no such config."""
     cut = copy.deepcopy(config)
     text_config = cut.get_text_config()
     layers = text_config.num_hidden_layers
-    kept = round(layers * DEPTH)
+    kept = min(most or round(layers * DEPTH), layers)
     try:
         for name, value in list(vars(text_config).items()):
             if "layer" in name and isinstance(value, list | tuple) and len(value) == layers:
@@ -182,7 +200,7 @@ def _cut(config: PreTrainedConfig) -> PreTrainedConfig:
         return config
 
 
-def _pick_pad_id(checkpoint: Checkpoint, tokenizer: PreTrainedTokenizerBase, limits: Limits) -> int:
+def _pick_pad_id(pretrained: Pretrained, tokenizer: PreTrainedTokenizerBase, limits: Limits) -> int:
     """A special token, if possible not the one that closes a conversation: a decoder is read before closing pads."""
     [sample] = TextEncoder(tokenizer, limits).encode([([{"role": "user", "content": "Hi"}], ["Hello"])])
     special = [tokenizer.pad_token_id, tokenizer.unk_token_id, *tokenizer.all_special_ids]
@@ -190,7 +208,7 @@ def _pick_pad_id(checkpoint: Checkpoint, tokenizer: PreTrainedTokenizerBase, lim
     if not candidates:
         raise RunError(
             "The tokenizer of %(model)s has no special token to pad with. Give it a pad token, and save it again.",
-            model=checkpoint.name,
+            model=pretrained.name,
         )
     return int(min(candidates, key=lambda token: token == sample.tokens[-1]))
 

@@ -1,11 +1,12 @@
 """The folder that runs share. Its files appear whole, by renaming, and never change, so runs need no locks."""
 
+import functools
 import hashlib
 import json
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar, cast
@@ -16,9 +17,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 Features = NDArray[np.float32]  # (responses, width)
+Keys = NDArray[np.bytes_]
 T = TypeVar("T")
 
-KEY_BYTES = 16
+KEY = np.dtype("S16")
 ABANDONED_SECONDS = 24 * 3600
 SMALL_SEGMENT_BYTES = 4 << 20
 MAX_SMALL_SEGMENTS = 64
@@ -29,8 +31,13 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def feature_key(tokens: NDArray[np.int32]) -> bytes:
-    return hashlib.sha256(tokens.tobytes()).digest()[:KEY_BYTES]
+    return hashlib.sha256(tokens.tobytes()).digest()[: KEY.itemsize]
 
 
 @contextmanager
@@ -68,22 +75,22 @@ class FeatureStore:
     def __init__(self, cache: Path, fingerprint: str, precision: str) -> None:
         self._folder = cache / "features" / f"{fingerprint}-{precision}"
 
-    def find(self, wanted: set[bytes]) -> dict[bytes, Features]:
-        found: dict[bytes, Features] = {}
+    def find(self, wanted: Keys) -> Iterator[tuple[NDArray[np.intp], Features]]:
+        """Positions in `wanted`, the first where a key repeats, and their features, a segment at a time."""
+        order = np.argsort(wanted, kind="stable")
         seen: set[Path] = set()
         # Listing again finds the segment into which another run has just merged the ones that vanished.
-        while unseen := self._segments() - seen:
+        while len(wanted) and (unseen := self._segments() - seen):
             seen |= unseen
-            for segment in unseen:
-                found |= _read_segment(segment, wanted)
-        return found
+            for keys, read in _opened(unseen):
+                places = order[np.searchsorted(wanted, keys, sorter=order).clip(max=len(wanted) - 1)]
+                if (is_wanted := wanted[places] == keys).any():
+                    yield places[is_wanted], read()[is_wanted]
 
-    def add(self, features: dict[bytes, Features]) -> None:
-        if not features:
-            return
-        keys = np.frombuffer(b"".join(features), np.uint8).reshape(-1, KEY_BYTES)
-        with publishing(self._folder / f"{uuid.uuid4().hex}.safetensors") as partial:
-            partial.write_bytes(save({"keys": keys, "features": np.stack(list(features.values()))}))
+    def add(self, keys: Keys, features: Features) -> None:
+        if len(keys):
+            with publishing(self._folder / f"{uuid.uuid4().hex}.safetensors") as partial:
+                partial.write_bytes(save({"keys": keys[:, None].view(np.uint8), "features": features}))
 
     def merge_small_segments(self) -> None:
         """Keep the number of files in step with the amount of data, not with the number of runs."""
@@ -94,7 +101,10 @@ class FeatureStore:
                     small.append(segment)
         if len(small) <= MAX_SMALL_SEGMENTS:
             return
-        self.add({key: vector for segment in small for key, vector in _read_segment(segment).items()})
+        if parts := [(keys, read()) for keys, read in _opened(small)]:
+            keys, features = map(np.concatenate, zip(*parts, strict=True))
+            keys, first = np.unique(keys, return_index=True)
+            self.add(keys, features[first])
         for segment in small:
             segment.unlink(missing_ok=True)
 
@@ -102,13 +112,9 @@ class FeatureStore:
         return set(self._folder.glob("*.safetensors"))
 
 
-def _read_segment(path: Path, wanted: set[bytes] | None = None) -> dict[bytes, Features]:
-    try:
-        with safe_open(path, framework="numpy") as segment:
-            keys = [row.tobytes() for row in segment.get_tensor("keys")]
-            rows = [row for row, key in enumerate(keys) if wanted is None or key in wanted]
-            if not rows:
-                return {}
-            return dict(zip((keys[row] for row in rows), segment.get_tensor("features")[rows], strict=True))
-    except (OSError, SafetensorError):
-        return {}  # merged away or damaged: what it held is found elsewhere or encoded again
+def _opened(segments: Iterable[Path]) -> Iterator[tuple[Keys, Callable[[], Features]]]:
+    """Each segment's keys, and a way to read its features."""
+    for path in segments:
+        # One that was merged away or is damaged is passed over: what it held is found elsewhere or encoded again.
+        with suppress(OSError, SafetensorError), safe_open(path, framework="numpy") as segment:
+            yield segment.get_tensor("keys").view(KEY)[:, 0], functools.partial(segment.get_tensor, "features")

@@ -1,9 +1,9 @@
-"""A version's folder: a plain transformers model, whose backbone shard all versions of that backbone share."""
+"""A version's folder: a plain transformers model. The `head` versions of one backbone share its shard."""
 
 import json
 import shutil
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save, save_file
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
 
-from rankwell_worker.reward.backbone import Backbone, Head, find_head
-from rankwell_worker.reward.cache import publishing
+from rankwell_worker.reward.backbone import Backbone, Head, find_head, open_backbone
+from rankwell_worker.reward.cache import digest, hash_file, publishing
 from rankwell_worker.reward.encoding import Encoded, Limits
 from rankwell_worker.reward.events import RunError
+from rankwell_worker.reward.pretrained import Pretrained
 
 BACKBONE_SHARD = "model-00001-of-00002.safetensors"
 HEAD_SHARD = "model-00002-of-00002.safetensors"
@@ -31,7 +32,7 @@ tags: [reward-model, rankwell]
 
 # Reward model
 
-A Bradley-Terry reward model trained with Rankwell: a linear head on {layers} frozen layers of
+A Bradley-Terry reward model trained with Rankwell's `{method}` method, on {layers} layers of
 `{backbone}` (revision `{revision}`), whose licence applies.
 `sigmoid(a - b)` estimates the chance that a response with score `a` is preferred to one with score `b`.
 
@@ -62,15 +63,11 @@ class Manifest:
 
     backbone: str
     revision: str
+    method: str
     layers: int
     prompt_limit: int
     response_limit: int
     fingerprint: str
-
-    @classmethod
-    def of(cls, backbone: Backbone) -> "Manifest":
-        source, limits = backbone.checkpoint, backbone.limits
-        return cls(source.name, source.revision, backbone.layers, limits.prompt, limits.response, backbone.fingerprint)
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -81,25 +78,33 @@ class Manifest:
         return Limits(self.prompt_limit, self.response_limit)
 
 
-def save_version(folder: Path, backbone: Backbone, model: PreTrainedModel, head: Head, cache: Path) -> None:
-    """Write `model`, as `backbone.load()` gave it, with `head` in place of its own."""
+def save_version(
+    folder: Path, backbone: Backbone, model: PreTrainedModel, head: Head, method: str, cache: Path
+) -> None:
+    """Write `model`, which `method` made of the backbone, with `head` in place of its own."""
     folder.mkdir()
     head_name, head_layer = find_head(model)
-    head_weights = {f"{head_name}.weight": torch.from_numpy(head.weight)[None]}
-    if head_layer.bias is not None:
-        head_weights[f"{head_name}.bias"] = torch.tensor([head.bias])
-    (folder / HEAD_SHARD).write_bytes(save(head_weights, {"format": "pt"}))
-
+    head_weights = {f"{head_name}.{name}": weight for name, weight in head_layer.state_dict().items()}
+    _write_head(folder, head_weights, head)
     weights = {name: weight for name, weight in model.state_dict().items() if name not in head_weights}
-    shared = cache / "backbones" / f"{backbone.fingerprint}.safetensors"
-    if not shared.exists():
-        with publishing(shared) as partial:
-            save_file({name: _compact(weight) for name, weight in weights.items()}, partial, {"format": "pt"})
-            shutil.copymode(folder / HEAD_SHARD, partial)  # safetensors ignores the umask
-    try:
-        (folder / BACKBONE_SHARD).hardlink_to(shared)
-    except OSError:
-        shutil.copyfile(shared, folder / BACKBONE_SHARD)
+
+    def write_backbone(path: Path) -> None:
+        save_file({name: _compact(weight) for name, weight in weights.items()}, path, {"format": "pt"})
+        shutil.copymode(folder / HEAD_SHARD, path)  # safetensors ignores the umask
+
+    fingerprint = backbone.fingerprint
+    if method == "head":
+        shared = cache / "backbones" / f"{fingerprint}.safetensors"
+        if not shared.exists():
+            with publishing(shared) as partial:
+                write_backbone(partial)
+        try:
+            (folder / BACKBONE_SHARD).hardlink_to(shared)
+        except OSError:
+            shutil.copyfile(shared, folder / BACKBONE_SHARD)
+    else:
+        write_backbone(folder / BACKBONE_SHARD)
+        fingerprint = digest(fingerprint, hash_file(folder / BACKBONE_SHARD))
 
     index = {
         "metadata": {"total_size": sum((folder / shard).stat().st_size for shard in (BACKBONE_SHARD, HEAD_SHARD))},
@@ -109,14 +114,27 @@ def save_version(folder: Path, backbone: Backbone, model: PreTrainedModel, head:
     model.config.architectures = [type(model).__name__]
     model.config.save_pretrained(folder)
     backbone.tokenizer.save_pretrained(folder)
-    manifest = asdict(Manifest.of(backbone))
+    source, limits = backbone.pretrained, backbone.limits
+    manifest = asdict(
+        Manifest(source.name, source.revision, method, backbone.layers, limits.prompt, limits.response, fingerprint)
+    )
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2))
     (folder / "README.md").write_text(MODEL_CARD.format(**manifest), encoding="utf-8")
+
+
+def replace_head(folder: Path, head: Head) -> None:
+    _write_head(folder, list(load_file(folder / HEAD_SHARD)), head)
 
 
 def saved_head(folder: Path) -> Head:
     weights = {name.rpartition(".")[2]: weight for name, weight in load_file(folder / HEAD_SHARD).items()}
     return Head(weights["weight"][0].numpy(), float(weights.get("bias", 0.0)))
+
+
+def saved_backbone(folder: Path) -> Backbone:
+    manifest = Manifest.read(folder)
+    backbone = open_backbone(Pretrained(manifest.backbone, folder, manifest.revision))
+    return replace(backbone, limits=manifest.limits, fingerprint=manifest.fingerprint)
 
 
 def verify_version(folder: Path, samples: Sequence[Encoded], scores: NDArray[np.float64]) -> None:
@@ -133,6 +151,11 @@ def verify_version(folder: Path, samples: Sequence[Encoded], scores: NDArray[np.
             difference=format(np.abs(reloaded - scores).max(), ".2g"),
             missing=len(report["missing_keys"]),
         )
+
+
+def _write_head(folder: Path, names: Iterable[str], head: Head) -> None:
+    weights = {name: torch.tensor([head.bias] if name.endswith(".bias") else head.weight[None]) for name in names}
+    (folder / HEAD_SHARD).write_bytes(save(weights, {"format": "pt"}))
 
 
 def _compact(weight: torch.Tensor) -> torch.Tensor:

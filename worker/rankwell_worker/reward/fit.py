@@ -1,20 +1,16 @@
-"""The Bradley-Terry fit of a linear head on fixed features, and the choice of its penalty and temperature."""
+"""The fit of a linear head on fixed features, and the choice of its penalty and temperature."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from rankwell_worker.reward.backbone import Head
 from rankwell_worker.reward.cache import Features
-from rankwell_worker.reward.snapshot import Pair
+from rankwell_worker.reward.events import Curve
+from rankwell_worker.reward.loss import Comparisons, Vector
 
-Vector = NDArray[np.float64]
-
-CENTRING = 0.01
 # The L2 penalty stands against a loss summed over prompts, so one value suits little data and much.
 DEFAULT_L2 = 2.0
 L2_GRID = DEFAULT_L2 * 3.0 ** np.arange(3, -5, -1)
@@ -25,37 +21,24 @@ TEMPERATURE_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
-class Comparisons:
-    """Pairs of rows of a feature matrix, with the first row's share of the votes."""
-
-    first: NDArray[np.int64]
-    second: NDArray[np.int64]
-    share: Vector
-    weight: Vector  # sums to one for each prompt
+class Calibration:
+    temperature: float
+    loss: float  # on validation at that temperature, summed over prompts
+    surprise: float  # the same with the prior's penalty
 
     @classmethod
-    def of(cls, prompts: Sequence[Sequence[Pair]]) -> "Comparisons":
-        pairs = [pair for prompt in prompts for pair in prompt]
-        return cls(
-            np.array([pair.first for pair in pairs], np.int64),
-            np.array([pair.second for pair in pairs], np.int64),
-            np.array([pair.share for pair in pairs]),
-            np.array([1 / len(prompt) for prompt in prompts for _ in prompt]),
-        )
-
-    def margins(self, scores: Vector) -> Vector:
-        return scores[self.first] - scores[self.second]
-
-    def loss(self, margins: Vector) -> float:
-        """Cross-entropy between the vote shares and sigmoid(margin), summed over prompts."""
-        return float((self.weight * (np.logaddexp(0, margins) - self.share * margins)).sum())
+    def of(cls, validation: Comparisons, scores: Vector) -> "Calibration":
+        losses = np.array([validation.loss(scores / temperature) for temperature in TEMPERATURES])
+        surprises = losses + (np.log(TEMPERATURES) / TEMPERATURE_SPREAD) ** 2 / 2
+        best = surprises.argmin()
+        return cls(float(TEMPERATURES[best]), float(losses[best]), float(surprises[best]))
 
 
 @dataclass(frozen=True)
 class Fit:
-    head: Head  # with the temperature folded in
+    head: Head  # without the temperature
     l2: float
-    temperature: float
+    calibration: Calibration
 
 
 class Objective:
@@ -65,28 +48,19 @@ class Objective:
         self._start = start
         self._features = features
         self._pairs = pairs
-        self._start_margins = pairs.margins(start.score(features))
+        self._start_scores = start.score(features)
         self._scale = _feature_scale(features, pairs)
 
     def __call__(self, step: Vector, l2: float) -> tuple[float, Vector]:
         """The loss and its gradient."""
-        pairs, rows = self._pairs, len(self._features)
-        change = (self._features @ (step / self._scale).astype(np.float32)).astype(np.float64)  # (rows,)
-        margins = self._start_margins + pairs.margins(change)
-        # Only the change is centred: an existing reward model keeps its own zero.
-        sums = change[pairs.first] + change[pairs.second]
-        loss = pairs.loss(margins) + CENTRING * (pairs.weight * sums**2).sum() + l2 / 2 * (step**2).sum()
+        loss, by_row = self._pairs.objective(self.scores(step), self._start_scores)
+        return loss + l2 / 2 * (step**2).sum(), (by_row.astype(np.float32) @ self._features) / self._scale + l2 * step
 
-        by_margin = pairs.weight * (expit(margins) - pairs.share)
-        by_sum = 2 * CENTRING * pairs.weight * sums
-        by_row = np.bincount(pairs.first, by_sum + by_margin, rows) + np.bincount(
-            pairs.second, by_sum - by_margin, rows
-        )
-        return loss, (by_row.astype(np.float32) @ self._features) / self._scale + l2 * step
+    def scores(self, step: Vector) -> Vector:
+        return self._start_scores + self._features @ (step / self._scale).astype(np.float32)
 
-    def head(self, step: Vector, temperature: float = 1.0) -> Head:
-        weight = (self._start.weight + step / self._scale) / temperature
-        return Head(weight.astype(np.float32), self._start.bias / temperature)
+    def head(self, step: Vector) -> Head:
+        return Head((self._start.weight + step / self._scale).astype(np.float32), self._start.bias)
 
 
 def fit_head(
@@ -95,21 +69,28 @@ def fit_head(
     train: Comparisons,
     validation_features: Features,
     validation: Comparisons,
-    progress: Callable[[int, int], None],
+    report: Callable[[Curve], None],
 ) -> Fit:
     """Fit for each penalty, strongest first, and keep the penalty and temperature that validation supports best."""
     objective = Objective(start, train_features, train)
     step = np.zeros(len(start.weight))
-    candidates = []
-    for done, l2 in enumerate(L2_GRID.tolist()):
-        progress(done, len(L2_GRID))
+    curve = Curve("penalties", len(L2_GRID))
+    fits = []
+    for number, l2 in enumerate(L2_GRID.tolist(), 1):
         step = minimize(objective, step, args=(l2,), jac=True, method="L-BFGS-B", options={"maxiter": 500}).x
-        margins = validation.margins(objective.head(step).score(validation_features))
-        for temperature in TEMPERATURES.tolist():
-            surprise = (np.log(l2 / DEFAULT_L2) / L2_SPREAD) ** 2 + (np.log(temperature) / TEMPERATURE_SPREAD) ** 2
-            candidates.append((validation.loss(margins / temperature) + surprise / 2, l2, temperature, step))
-    _, l2, temperature, step = min(candidates, key=lambda candidate: candidate[0])
-    return Fit(objective.head(step, temperature), l2, temperature)
+        head = objective.head(step)
+        fits.append(Fit(head, l2, Calibration.of(validation, head.score(validation_features))))
+        best = int(np.argmin([_surprise(fit) for fit in fits]))
+        curve.train.append((number, train.loss(objective.scores(step)) / train.weight.sum()))
+        if validation.prompts:
+            curve.validation.append((number, fits[-1].calibration.loss / validation.prompts))
+        curve.best = best + 1
+        report(curve)
+    return fits[best]
+
+
+def _surprise(fit: Fit) -> float:
+    return fit.calibration.surprise + float(np.log(fit.l2 / DEFAULT_L2) / L2_SPREAD) ** 2 / 2
 
 
 def _feature_scale(features: Features, pairs: Comparisons) -> Vector:

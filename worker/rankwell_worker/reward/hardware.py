@@ -1,13 +1,63 @@
-"""What this machine runs a frozen backbone on, and how it does so fastest."""
+"""What a run has to work with: a device, its fastest precision, and the other processes of a launcher."""
 
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import psutil
 import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast, reduce
+from numpy.typing import NDArray
+
+PATIENCE = timedelta(hours=12)  # of a process that waits for another, which may be downloading or encoding
 
 
-def pick_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+class Hardware:
+    def __init__(self, halvings: int = 0) -> None:
+        """`halvings` counts the earlier tries at this run that the system ended for want of memory."""
+        self.halvings = halvings
+        self._state = PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
+        self.device: torch.device = self._state.device if torch.cuda.is_available() else torch.device("cpu")
+        self.dtype = _fastest_dtype(self.device)
+        self.processes: int = self._state.num_processes
+        self.rank: int = self._state.process_index
+
+    @property
+    def memory(self) -> int:
+        """In bytes."""
+        if self.device.type == "cuda":
+            return int(torch.cuda.get_device_properties(self.device).total_memory)
+        return int(psutil.virtual_memory().total)
+
+    def share(self, work: NDArray[Any]) -> NDArray[Any]:
+        """This process's part, which may be empty."""
+        return np.array_split(work, self.processes)[self.rank]
+
+    def add_up(self, tensor: torch.Tensor) -> None:
+        """Replace it by its sum over the processes."""
+        if self.processes > 1:
+            tensor.copy_(reduce(tensor.to(self.device), "sum"))
+
+    def agree_on(self, tensor: torch.Tensor) -> None:
+        """Replace it by the first process's."""
+        if self.processes > 1:
+            tensor.copy_(broadcast(tensor.to(self.device)))
+
+    def wait(self) -> None:
+        self._state.wait_for_everyone()
 
 
-def fastest_dtype(device: torch.device) -> torch.dtype:
+def precision_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # torch's allocator for the CPU raises a plain RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in str(error)
+
+
+def _fastest_dtype(device: torch.device) -> torch.dtype:
     """bf16 where the processor has instructions for it; emulated, it is slower than fp32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -1,6 +1,7 @@
 """The frozen preferences that a run reads: JSON Lines, one prompt with its responses and votes a line."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,14 +15,11 @@ class Pair(NamedTuple):
 
     first: int
     second: int
-    first_wins: float
-    second_wins: float
-    ties: float
-
-    @property
-    def share(self) -> float:
-        """The first response's share of the votes; a tie is half a vote for each."""
-        return (self.first_wins + self.ties / 2) / (self.first_wins + self.second_wins + self.ties)
+    first_wins: int
+    second_wins: int
+    ties: int
+    first_strength: float  # summed over the first's wins; a vote that states none counts one
+    second_strength: float
 
 
 @dataclass(frozen=True)
@@ -33,15 +31,13 @@ class Prompt:
     pairs: list[Pair]
 
 
-def read_snapshot(path: Path) -> list[Prompt]:
+def read_snapshot(path: Path) -> Iterator[Prompt]:
     with path.open("rb") as lines:
-        return [
-            Prompt(
+        for row in map(json.loads, lines):
+            yield Prompt(
                 split=row["split"],
                 messages=row["prompt"],
                 response_ids=[response["id"] for response in row["responses"]],
                 responses=[response["text"] for response in row["responses"]],
                 pairs=[Pair(*pair) for pair in row["pairs"]],
             )
-            for row in map(json.loads, lines)
-        ]

@@ -1,0 +1,25 @@
+"""All that a run is told."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rankwell_worker.reward.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Options:
+    snapshot: Path
+    output: Path
+    cache: Path
+    resume: Path  # the folder for checkpoints
+    live: Path | None = None
+    halvings: int = 0
+    recipe: Recipe = field(default_factory=Recipe)
+
+    @classmethod
+    def read(cls, path: Path) -> "Options":
+        values = json.loads(path.read_bytes())
+        names = ("snapshot", "output", "cache", "resume", "live")
+        paths = {name: Path(values[name]) for name in names if values.get(name)}
+        return cls(**values | paths | {"recipe": Recipe.read(values.get("recipe") or {})})

@@ -1,0 +1,21 @@
+"""Settings of the whole process, which must be made before torch is imported."""
+
+import ctypes
+import os
+import platform
+import warnings
+
+QUIET_LIBRARIES = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}
+# By default idle threads spin, and on a busy machine they take the time of the thread that they are waiting for.
+NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def prepare() -> None:
+    os.environ.update(QUIET_LIBRARIES | NO_SPINNING)
+    warnings.simplefilter("ignore")
+    # By default each layer's activations go back to the kernel, and faulting them in again takes a tenth of a run.
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
