@@ -16,6 +16,7 @@ from rankwell.core.errors import UserError
 from rankwell.core.tables import jobs as job_table
 from rankwell.training import foreground, runner, schedule, trainer, workplace
 from rankwell.training.recipe import Recipe
+from rankwell_worker.reward.cache import publishing
 from tests.needs import only_sqlite
 from tests.servers import is_gone, wait_for
 from tests.training.running import claimed, leftovers, log_of, train, trainers
@@ -41,11 +42,11 @@ def begin(world, claim):
 def test_the_train_command_resumes_its_killed_self_from_the_checkpoint_with_the_same_snapshot(world, tiny_model):
     world.load(planted(60))
     rankwell = world.installation()
-    rankwell.environment["RANKWELL_CHECKPOINT_SECONDS"] = "0.2"
+    rankwell.environment["RANKWELL_CHECKPOINT_SECONDS"] = "0"
     asked = ["train", "p", "--model", str(tiny_model), "--method", "full", "--epochs", "2", "--prompts-per-step", "1"]
     with rankwell.start(*asked) as command:
         (child,) = wait_for(trainers, ignoring=psutil.Error)
-        wait_for(lambda: [path for path in rankwell.home.glob("runs/*/resume/*") if path.suffix == ".safetensors"])
+        wait_for(lambda: list(rankwell.home.glob("runs/*/resume/*.safetensors")))
         command.kill()
         wait_for(lambda: is_gone(child))
     del rankwell.environment["RANKWELL_CHECKPOINT_SECONDS"]
@@ -60,12 +61,15 @@ def test_an_earlier_attempt_that_wakes_cannot_touch_the_run(world, tiny_model):
     world.load(planted(10))
     first = claimed(world, tiny_model)
     old = begin(world, first)
-    with (old.resume / "weights").open("wb", buffering=0) as held:
-        held.write(b"before")
+    (old.resume / "weights").write_bytes(b"before")
+    with (old.output / "result.json").open("wb", buffering=0) as held:
         new = begin(world, claim_again(world, first))
-        held.write(b", and after")
+        held.write(b"late")
+    with publishing(old.resume / "weights") as partial:  # as its trainer saves a checkpoint
+        partial.write_bytes(b"late")
     runner.execute(world.deployment, first, threading.Event())
     assert (new.resume / "weights").read_bytes() == b"before" and new.account.exists()
+    assert not any(new.output.iterdir())
     assert (world.sql("SELECT state, attempt FROM jobs"), log_of(world)) == ([("running", 2)], "")
 
 

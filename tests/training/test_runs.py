@@ -61,7 +61,7 @@ def test_a_manager_starts_from_a_version_and_is_never_shown_its_folder(world, ti
         return page
 
     page = start_from_the_first()
-    assert "Started from</dt><dd>Version 1<" in page and "of version 1" in page
+    assert "Started from</dt><dd>Version 1<" in page and "its own reward head" in page
     (first.model_folder(world.deployment.home) / "config.json").unlink()
     assert "version 1 lacks config.json" in start_from_the_first()
 

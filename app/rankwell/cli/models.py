@@ -86,7 +86,7 @@ def train(
                 say(event["message"])
                 return
             seconds, done, total = event["seconds_left"], event["done"] or 0, event["total"] or 1
-            left = "" if seconds is None else f"about {timedelta(seconds=round(seconds))} left"
+            left = "" if seconds is None else f"(about {timedelta(seconds=round(seconds))} left)"
             progress.update(task, description=event["stage"], completed=done, total=total, left=left)
 
         version = foreground.train(deployment, found, recipe, from_version, watch)

@@ -31,7 +31,6 @@ def execute(
         with Monitor(deployment.db, claim, watch, conceal) as monitor:
             place = workplace.take(deployment.home, claim)
             figures = _train(deployment, claim, place, monitor, lambda: stopping.is_set() or monitor.lapsed.is_set())
-        figures["recipe"]["model"] = conceal(figures["recipe"]["model"])
         with deployment.db.write() as db:
             projects.hold(db, claim.project_id)
             if jobs.finish(db, claim):

@@ -1,12 +1,12 @@
 """The folder in which a run works, and which outlives a killed attempt so that the next can go on from it.
 
 Each attempt has a name of its own for the folder, and takes it over by renaming it. An earlier attempt that was only
-asleep then finds nothing under the paths that it knows.
+asleep then finds nothing under the paths that it knows. Nor does a file that it has open matter: a checkpoint is
+written under a temporary name, and the output is made anew.
 """
 
 import re
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +52,6 @@ def take(home: Path, claim: Claim) -> Workplace:
         earlier = Workplace(mine.folder.with_name(f"{claim.job_id}-{attempt}"))
         if earlier.account.exists():
             earlier.folder.rename(mine.folder)
-            _detach(mine.resume, spare=mine.folder / "copy")
             break
     mine.folder.mkdir(parents=True, exist_ok=True)
     return mine
@@ -68,11 +67,3 @@ def sweep(deployment: Deployment) -> None:
         for path, job_id in folders.items():
             if job_id not in active:
                 shutil.rmtree(path, ignore_errors=True)
-
-
-def _detach(folder: Path, spare: Path) -> None:
-    """Replace each file by a copy: renaming does not stop a process that already has one open from writing to it."""
-    for path in [path for path in folder.rglob("*") if path.is_file()]:
-        with suppress(FileNotFoundError):  # that process removed it
-            shutil.copyfile(path, spare)
-            spare.replace(path)
