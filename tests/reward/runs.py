@@ -93,6 +93,21 @@ class Version:
         return self.result["scores"]
 
 
+class Heard(Events):
+    """Events, kept to be read."""
+
+    def __init__(self) -> None:
+        self._lines = io.StringIO()
+        super().__init__(self._lines)
+
+    def of(self, kind: str) -> list[dict[str, Any]]:
+        return [event for event in map(json.loads, self._lines.getvalue().splitlines()) if event["event"] == kind]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(event["message"] for event in self.of("log"))
+
+
 class Trainer:
     """Runs that share a cache."""
 
@@ -105,7 +120,7 @@ class Trainer:
 
     def __call__(self, rows: list[Row], *, events: Events | None = None, **options: Any) -> Version:
         settings = Options.read(self.write_options(rows, **options))
-        run(settings, events or Events(io.StringIO()))
+        run(settings, events or Heard())
         return Version(settings.output / "model", json.loads((settings.output / "result.json").read_text()))
 
     def write_options(self, rows: list[Row], live: Path | None = None, halvings: int = 0, **recipe: Any) -> Path:

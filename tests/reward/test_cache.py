@@ -72,15 +72,19 @@ def test_a_half_written_file_is_ignored_and_later_swept_away(train):
 
 def test_writers_that_merge_segments_at_once_lose_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "MAX_SMALL_SEGMENTS", 4)
-    vectors = {n.to_bytes(cache.KEY_BYTES): np.full(3, n, np.float32) for n in range(60)}
+    keys = np.array([n.to_bytes(cache.KEY.itemsize, "little") for n in range(60)], cache.KEY)
+    vectors = np.arange(180, dtype=np.float32).reshape(60, 3)
 
-    def write(key):
+    def write(n):
         store = FeatureStore(tmp_path, "model", "float32")
-        store.add({key: vectors[key]})
+        store.add(keys[n : n + 1], vectors[n : n + 1])
         store.merge_small_segments()
 
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(write, vectors))
-    write(next(iter(vectors)))
-    np.testing.assert_equal(FeatureStore(tmp_path, "model", "float32").find(set(vectors)), vectors)
+        list(pool.map(write, range(60)))
+    write(0)
+    found = np.full_like(vectors, np.nan)
+    for rows, some in FeatureStore(tmp_path, "model", "float32").find(keys):
+        found[rows] = some
+    np.testing.assert_equal(found, vectors)
     assert len(list(tmp_path.glob("features/*/*"))) <= 4

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from rankwell_worker.reward.events import RunError
 from rankwell_worker.reward.export import BACKBONE_SHARD
-from tests.reward.runs import accuracy, assistant, plain_scores, planted, row, user
+from tests.reward.runs import accuracy, assistant, backbone_of, plain_scores, planted, row, user
 from tests.tiny_model import build_tiny_model
 
 AWKWARD = [
@@ -26,6 +26,8 @@ BACKBONES = {
     "gpt2 with no pad token or template": ({"model_type": "gpt2", "pad_token": None, **BARE}, 2, True),
     "sliding window": ({"model_type": "mistral", "sliding_window": 16}, 2, False),
     "window that only long texts reach": ({"model_type": "mistral", "sliding_window": 400}, 2, False),
+    "gemma": ({"model_type": "gemma", "head_dim": 16}, 2, True),
+    "mixture of experts": ({"model_type": "qwen3_moe", "num_experts": 4, "num_experts_per_tok": 2}, 2, True),
     "alibi": ({"model_type": "bloom"}, 2, False),
     "bert": ({"model_type": "bert", **BARE}, 3, False),
     "distilbert": ({"model_type": "distilbert", "hidden_dim": 128, **BARE}, 3, False),
@@ -44,17 +46,33 @@ def test_the_export_scores_a_batch_as_the_run_did(train, tmp_path, settings, lay
     assert accuracy(planted(), version.scores) >= 0.9
 
 
-def test_the_padding_side_does_not_matter(train):
-    version = train(planted() + AWKWARD)
+@pytest.mark.parametrize("method", ["lora", "full"])
+@pytest.mark.parametrize("backbone", BACKBONES)
+def test_a_fine_tuned_export_scores_a_batch_as_the_run_did(train, tmp_path, backbone, method):
+    rows = planted(12, 0) + AWKWARD  # with no validation, the last step is kept
+    model = build_tiny_model(tmp_path / "model", **BACKBONES[backbone][0])
+    version = train(rows, model=model, method=method, prompts_per_step=6, learning_rate=3e-4)
+    assert version.result["best_step"] == 2
+    assert version.scores == pytest.approx(plain_scores(version.folder, rows), abs=1e-4)
+    tuned, before = load_file(version.folder / BACKBONE_SHARD), backbone_of(model).load().state_dict()
+    changed = [name for name, weight in tuned.items() if not weight.float().equal(before[name])]
+    assert any(".0." in name for name in changed)  # as far down as the first layer
+    assert any(re.search("embed|wte", name) for name in changed) == (method == "full")
+
+
+@pytest.mark.parametrize("method", ["head", "full"])
+def test_the_padding_side_does_not_matter(train, method):
+    version = train(planted() + AWKWARD, method=method)
     left = plain_scores(version.folder, planted() + AWKWARD, padding_side="left")
     assert version.scores == pytest.approx(left, abs=1e-4)
 
 
+@pytest.mark.parametrize("method", ["head", "lora"])
 @pytest.mark.parametrize("reward_model", [False, True])
-def test_the_last_reply_counts_where_pad_is_eos_and_ends_each_turn(train, tmp_path, reward_model):
+def test_the_last_reply_counts_where_pad_is_eos_and_ends_each_turn(train, tmp_path, reward_model, method):
     model = build_tiny_model(tmp_path / "model", chat_template=ENDS_IN_EOS, reward_model=reward_model)
     rows = [*planted(), row(90, "test", [user("A"), assistant("B"), user("C")], ["Yes.", "No.", ""])]
-    version = train(rows, model=model)
+    version = train(rows, model=model, method=method)
     assert abs(version.scores["9000"] - version.scores["9001"]) > 1e-3
     assert version.scores == pytest.approx(plain_scores(version.folder, rows), abs=1e-4)
 

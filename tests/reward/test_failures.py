@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 
 from rankwell_worker.reward import export, pretrained
 from rankwell_worker.reward.events import RunError
-from tests.reward.runs import planted, row, user
+from tests.reward.runs import pair, planted, row, user
 
 
 @pytest.fixture
@@ -138,6 +138,26 @@ def test_features_that_are_not_finite_are_never_cached(train, model):
 def test_nothing_left_to_train_on(train):
     with pytest.raises(RunError, match="Nothing is left to train on"):
         train([row(0, "train", [user("Hi")], ["x" * 400 + "a", "x" * 400 + "b"])])
+
+
+def test_nothing_but_ties_with_ties_turned_off(train):
+    with pytest.raises(RunError, match="the recipe leaves ties out"):
+        train([prompt | {"pairs": [pair(0, 1, 0, 0, 1)]} for prompt in planted()], ties=False)
+
+
+def test_a_learning_rate_at_which_training_diverges(train):
+    with pytest.raises(RunError, match="Lower the learning rate"):
+        train(planted(), method="full", learning_rate=1e30, epochs=3)
+
+
+def test_a_disk_that_fills_up_at_a_checkpoint(train, monkeypatch):
+    def fill_up(*_):
+        raise SafetensorError("I/O error: No space left on device (os error 28)")
+
+    monkeypatch.setenv("RANKWELL_CHECKPOINT_SECONDS", "0")
+    monkeypatch.setattr("rankwell_worker.reward.checkpoint.save_file", fill_up)
+    with pytest.raises(RunError, match="disk is full"):
+        train(planted(), method="full")
 
 
 def test_an_unknown_method(train):

@@ -6,8 +6,10 @@ import torch
 from scipy.special import expit
 
 from rankwell_worker.reward.backbone import Head
-from rankwell_worker.reward.fit import CENTRING, Comparisons, Objective, fit_head
-from rankwell_worker.reward.snapshot import Pair
+from rankwell_worker.reward.fit import Objective, fit_head
+from rankwell_worker.reward.loss import CENTRING
+from tests.reward.learning import comparisons
+from tests.reward.runs import pair
 
 WIDTH = 8
 ZERO = Head(np.zeros(WIDTH, np.float32))
@@ -19,21 +21,16 @@ def votes(prompts, truth=TRUTH, seed=0):
     generator = np.random.default_rng(seed)
     features = generator.normal(size=(2 * prompts, WIDTH)).astype(np.float32)
     wins = generator.random(prompts) < expit((features[::2] - features[1::2]) @ truth)
-    return features, Comparisons.of([[Pair(2 * n, 2 * n + 1, int(won), int(not won), 0)] for n, won in enumerate(wins)])
+    return features, comparisons([[pair(0, 1, int(won), int(not won))] for won in wins])
 
 
 def fit(train, validation):
-    return fit_head(ZERO, *train, *validation, lambda done, total: None)
-
-
-def test_the_target_is_the_vote_share_and_every_prompt_weighs_the_same():
-    pairs = Comparisons.of([[Pair(0, 1, 2, 1, 1)], [Pair(2, 3, 1, 0, 0), Pair(2, 4, 0, 0, 3)]])
-    assert (pairs.share.tolist(), pairs.weight.tolist()) == ([0.625, 1, 0.5], [1, 0.5, 0.5])
+    return fit_head(ZERO, *train, *validation, lambda curve: None)
 
 
 def test_loss_and_gradient_equal_torchs():
     features, _ = votes(3)
-    pairs = Comparisons.of([[Pair(0, 1, 2, 1, 1)], [Pair(2, 3, 1, 0, 0), Pair(2, 4, 0, 0, 3), Pair(3, 4, 0, 1, 0)]])
+    pairs = comparisons([[pair(0, 1, 2, 1, 1)], [pair(0, 1, 1, 0), pair(0, 2, 0, 0, 3), pair(1, 2, 0, 1)]])
     objective = Objective(ZERO, features, pairs)
     step = torch.tensor(TRUTH, requires_grad=True)
     scores = torch.tensor(features * objective.head(np.ones(WIDTH)).weight).double() @ step
@@ -49,18 +46,19 @@ def test_loss_and_gradient_equal_torchs():
 
 
 def test_with_enough_votes_the_fit_finds_the_true_rewards_at_their_true_scale():
-    np.testing.assert_allclose(fit(votes(4000), votes(2000, seed=1)).head.weight, TRUTH, atol=0.12)
+    result = fit(votes(4000), votes(2000, seed=1))
+    np.testing.assert_allclose(result.head.cooled(result.calibration.temperature).weight, TRUTH, atol=0.12)
 
 
 @pytest.mark.parametrize("prompts", [1, 3, 300])
 def test_validation_that_contradicts_training_cools_the_scores_and_never_flips_them(prompts):
     result = fit(votes(200), votes(prompts, -10 * TRUTH, seed=1))
-    assert result.temperature >= 1
+    assert result.calibration.temperature >= 1
     assert result.head.weight @ TRUTH > 0
 
 
 def test_a_few_easy_validation_pairs_do_not_blow_the_scores_up():
-    assert 0.7 < fit(votes(200), votes(3, 100 * TRUTH, seed=1)).temperature <= 1
+    assert 0.7 < fit(votes(200), votes(3, 100 * TRUTH, seed=1)).calibration.temperature <= 1
 
 
 def test_features_that_never_differ_give_a_constant_model():

@@ -6,8 +6,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rankwell_worker.reward import attention
 from rankwell_worker.reward.network import Network
-from rankwell_worker.reward.packing import pack
+from rankwell_worker.reward.packing import pack, packed_length
 from tests.reward.runs import backbone_of
 
 # Runs of a few tokens, the pad (2) among them, make shared prefixes, repeats and sequences longer than a block.
@@ -30,12 +31,15 @@ def test_rows_spell_every_sequence_at_its_own_positions_within_the_budget(batch,
 @given(batches)
 def test_sorted_sequences_lay_out_each_distinct_prefix_once(batch):
     [row] = pack(sorted(batch, key=np.ndarray.tobytes), 10**6)
+    assert len(row.tokens) == packed_length(batch)
     assert len(row.tokens) == len({tokens[: n + 1].tobytes() for tokens in batch for n in range(len(tokens))})
 
 
-@pytest.fixture(scope="module")
-def packed(llama):
-    return Network.frozen(backbone_of(llama), torch.device("cpu"), torch.float32, packed=True)
+@pytest.fixture(scope="module", params=attention.BY_DEVICE.values())
+def packed(llama, request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(attention.BY_DEVICE, "cpu", request.param)
+        yield Network.frozen(backbone_of(llama), torch.device("cpu"), torch.float32, packed=True)
 
 
 @pytest.fixture(scope="module")

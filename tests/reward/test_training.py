@@ -15,20 +15,22 @@ def test_a_planted_preference_is_learnt_on_unseen_prompts(train):
     assert accuracy(rows, train(rows).scores) == 1
 
 
-def test_shuffled_labels_stay_at_chance(train):
+@pytest.mark.parametrize("method", ["head", "lora", "full"])
+def test_shuffled_labels_stay_at_chance(train, method):
     rows = planted(100, 30, 200)
     coin = random.Random(0)
     for prompt in rows:
         prompt["pairs"] = [pair(0, 1, *coin.sample([0, 1], 2))]
-    scores = train(rows).scores
+    scores = train(rows, method=method).scores
     assert 0.4 < accuracy(rows, scores) < 0.6
     assert max(map(abs, scores.values())) < 1
 
 
-def test_test_labels_change_nothing(train):
+@pytest.mark.parametrize("method", ["head", "full"])
+def test_test_labels_change_nothing(train, method):
     rows = planted()
     flipped = [prompt | {"pairs": [pair(0, 1, 0, 1)]} if prompt["split"] == "test" else prompt for prompt in rows]
-    assert train(flipped).scores == train(rows).scores
+    assert train(flipped, method=method).scores == train(rows, method=method).scores
 
 
 def test_nothing_but_ties_gives_a_constant_model(train):
@@ -99,5 +101,5 @@ def test_an_earlier_version_carries_what_it_learnt_into_a_run_that_starts_from_i
     earlier = train(planted())
     rows = [row(90, "train", [user("Hi")], ["One.", "Two."]), *planted(0, 0, 10, start=100)]
     version = train(rows, model=earlier.folder)
-    assert version.result["layers"] == earlier.result["layers"]
+    assert [version.result[key] for key in ("layers", "model")] == [earlier.result[key] for key in ("layers", "model")]
     assert accuracy(rows, version.scores) == 1

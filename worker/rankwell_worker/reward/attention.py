@@ -1,6 +1,7 @@
 """Attention over a packed row, in which each token sees only its own conversation."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rankwell_worker.reward.packing import Row
 
 PACKED_ATTENTION = "rankwell_packed"
 QUERY_BLOCK = 128  # a block reads no key after its own end, which skips most of the masked half of attention
+KEY_STEP = 32  # CPU kernels are built for each shape, and are fastest on whole vectors
 
 # Queries, keys and values as (heads, slots, head width), and the scale of their products; gives (slots, heads, width).
 Attend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor, float], torch.Tensor]
@@ -28,9 +30,10 @@ class InBlocks:
         for path in row.paths:
             new = len(path) - int(np.searchsorted(path, filled))
             stops = np.linspace(len(path) - new, len(path), -(-new // QUERY_BLOCK) + 1).astype(int)
-            for start, stop in zip(stops[:-1].tolist(), stops[1:].tolist(), strict=True):
-                keys.append(path[:stop])
-                self._masks.append(torch.full((stop - start, stop), -torch.inf, dtype=dtype).triu(start + 1).to(device))
+            for start, stop in pairwise(stops.tolist()):
+                keys.append(np.pad(path[:stop], (0, -stop % KEY_STEP), "edge"))
+                mask = torch.full((stop - start, len(keys[-1])), -torch.inf, dtype=dtype, device=device)
+                self._masks.append(mask.triu_(start + 1))
             filled += new
         self._keys = torch.from_numpy(np.concatenate(keys)).to(device)
 
@@ -44,9 +47,10 @@ class InBlocks:
         queries = (query.to(dtype) * scale).split(query_counts, 1)
         outputs = []
         for mask, some_queries, some_keys, some_values in zip(self._masks, queries, keys, values, strict=True):
-            scores = torch.bmm(some_queries.reshape(key_heads, -1, width), some_keys.permute(1, 2, 0))
-            odds = (scores.view(heads, *mask.shape) + mask).softmax(-1).view_as(scores)
-            outputs.append(torch.bmm(odds, some_values.transpose(0, 1)).view(heads, len(mask), -1).transpose(0, 1))
+            scores = torch.bmm(some_queries.reshape(key_heads, -1, width), some_keys.transpose(0, 1).contiguous().mT)
+            scores.detach().view(heads, *mask.shape).add_(mask)  # adding a constant leaves the gradient as it is
+            mixed = torch.bmm(scores.softmax(-1), some_values.transpose(0, 1).contiguous())
+            outputs.append(mixed.view(heads, len(mask), -1).transpose(0, 1))
         return torch.cat(outputs)
 
 
@@ -63,11 +67,11 @@ class AtOnce:
 
     def __call__(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float) -> torch.Tensor:
         # CUDA's kernel that takes a mask wants as many heads of keys as of queries.
-        states = (
+        query, key, value = (
             part.to(self._mask.dtype).repeat_interleave(len(query) // len(part), 0)[None]
             for part in (query, key, value)
         )
-        return scaled_dot_product_attention(*states, attn_mask=self._mask, scale=scale)[0].transpose(0, 1)
+        return scaled_dot_product_attention(query, key, value, attn_mask=self._mask, scale=scale)[0].transpose(0, 1)
 
 
 BY_DEVICE: dict[str, type[InBlocks | AtOnce]] = {"cpu": InBlocks, "cuda": AtOnce}

@@ -27,10 +27,10 @@ class Progress:
 
 
 class Checkpoint:
-    def __init__(self, folder: Path, identity: str) -> None:
+    def __init__(self, folder: Path, identity: str, seconds: float = SECONDS) -> None:
         """`identity` stands for the model, data and recipe: no other run's state is ever taken up."""
         self._path = folder / f"{identity}.safetensors"
-        self._seconds = float(os.environ.get("RANKWELL_CHECKPOINT_SECONDS", SECONDS))
+        self._seconds = float(os.environ.get("RANKWELL_CHECKPOINT_SECONDS", seconds))
         self._due_at = time.monotonic() + self._seconds
 
     def save_if_due(self, learner: Learner, progress: Progress) -> None:
@@ -42,6 +42,8 @@ class Checkpoint:
             tensors |= {f"{part}/{name}": value for part, value in learner.optimizer.state[weight].items()}
             tensors[f"weight/{name}"] = weight.data
         notes = {"step": str(progress.step), "curve": json.dumps(asdict(progress.curve))}
+        for leftover in self._path.parent.glob("*.partial"):  # of a run that was killed as it saved
+            leftover.unlink()
         with publishing(self._path) as partial:
             save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, partial, notes)
         now = time.monotonic()

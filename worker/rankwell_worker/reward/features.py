@@ -73,7 +73,7 @@ class FeatureSource:
                 chunk = rows[start : start + CHUNK]
                 network.within_memory(partial(self._encode_chunk, network, lookup, chunk, advance), self._events)
             lookup.store.merge_small_segments()
-        if total:
+        if total and stage != "saving":
             self._events.log(f"Encoded {total:,} conversations in {time.monotonic() - started:.1f} s.")
 
     @torch.inference_mode()

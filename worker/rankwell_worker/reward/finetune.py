@@ -65,7 +65,7 @@ def fine_tune(
         if curve.validation and step in checks:
             curve.validation.append((step, validation.of(learner)))
         best = min(curve.validation, key=lambda point: point[1])[0] if curve.validation else steps
-        if best == step:
+        if best == step and learner.is_first_process:
             curve.best = step
             progress.best.clear()
             progress.best |= {name: weight.detach().to("cpu", copy=True) for name, weight in learner.weights.items()}

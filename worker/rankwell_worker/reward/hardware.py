@@ -25,10 +25,11 @@ class Hardware:
 
     @property
     def memory(self) -> int:
-        """In bytes."""
-        if self.device.type == "cuda":
-            return int(torch.cuda.get_device_properties(self.device).total_memory)
-        return int(psutil.virtual_memory().total)
+        """The first process's, in bytes, so that all choose the same method."""
+        is_gpu = self.device.type == "cuda"
+        total = torch.tensor(torch.cuda.mem_get_info(self.device)[1] if is_gpu else psutil.virtual_memory().total)
+        self.agree_on(total)
+        return int(total)
 
     def share(self, work: NDArray[Any]) -> NDArray[Any]:
         """This process's part, which may be empty."""

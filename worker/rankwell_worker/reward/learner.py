@@ -36,7 +36,7 @@ class Learner:
     def __init__(
         self, backbone: Backbone, head: Head, recipe: Recipe, hardware: Hardware, events: Events, *, packed: bool
     ) -> None:
-        self._recipe, self._hardware, self._events, self._bias = recipe, hardware, events, head.bias
+        self._hardware, self._events, self._bias = hardware, events, head.bias
         self.is_first_process = hardware.rank == 0
         model = _trainable(backbone, recipe)  # in eval mode, which turns dropout off
         self._copies: Weights = {}
@@ -69,9 +69,9 @@ class Learner:
         return loss
 
     def differentiate(self, examples: Examples, prompts: Rows) -> float:
-        """Leave the gradient of the prompts' loss on `weights`. Neither micro-batches nor processes change it."""
-        mine = self._hardware.share(prompts)
-        sums = torch.tensor(self.network.within_memory(partial(self._accumulate, examples, mine), self._events))
+        """Leave the gradient of the prompts' mean loss on `weights`. Neither micro-batches nor processes change it."""
+        mine = self.network.within_memory(partial(self._accumulate, examples, prompts), self._events)
+        sums = torch.tensor(mine, dtype=torch.float64)
         # Summed once, afterwards: a process may then have any number of micro-batches, and start again by itself.
         for tensor in (sums, *self.gradients().values()):
             self._hardware.add_up(tensor)
@@ -87,12 +87,9 @@ class Learner:
         if len(mine := self._hardware.share(np.arange(len(rows)))):
             sequences = tokens.read(rows[mine])
             features = self.network.within_memory(partial(self.network.features, sequences), self._events)
-            scores[mine] = torch.from_numpy(self.head(self.weights).score(features))
+            scores[mine] = torch.from_numpy(Head(self.weights[HEAD].numpy(force=True), self._bias).score(features))
         self._hardware.add_up(scores)
         return scores.numpy()
-
-    def head(self, weights: Weights) -> Head:
-        return Head(weights[HEAD].numpy(force=True), self._bias)
 
     @torch.no_grad()
     def refresh(self) -> None:
@@ -112,10 +109,10 @@ class Learner:
                     parameter.data = parameter.data.to(dtype)
 
     def _accumulate(self, examples: Examples, prompts: Rows) -> tuple[float, float]:
-        """The sum of the prompts' losses, and of their weights."""
+        """Over this process's share of the prompts: the sum of their losses, and of their weights."""
         self.optimizer.zero_grad(set_to_none=False)
         loss = weight = 0.0
-        for group, fits in self._micro_batches(examples, prompts):
+        for group, fits in self._micro_batches(examples, self._hardware.share(prompts)):
             rows, pairs = examples.pairs.of_prompts(group)
             sequences = examples.tokens.read(rows)
             with torch.set_grad_enabled(fits):
@@ -123,7 +120,7 @@ class Learner:
                 scores = self._scores(torch.cat(parts))[np.argsort(np.concatenate(positions))]
             values = scores.numpy(force=True).astype(np.float64)
             _, by_score = pairs.objective(values, examples.start[rows])
-            gradient = torch.from_numpy(by_score / self._recipe.prompts_per_step).to(scores)
+            gradient = torch.from_numpy(by_score / len(prompts)).to(scores)
             if fits:
                 scores.backward(gradient)
             else:  # now that the gradient by each score is known, the prompt's rows can take their turns
@@ -143,7 +140,8 @@ class Learner:
         }
         waiting = sorted(lengths, key=lambda prompt: -lengths[prompt])
         while waiting:
-            group, room = [], self.network.batch_tokens
+            group: list[int] = []
+            room = self.network.batch_tokens
             for prompt in waiting:
                 if lengths[prompt] <= room or not group:
                     group.append(prompt)
@@ -186,7 +184,8 @@ def _trainable(backbone: Backbone, recipe: Recipe) -> PreTrainedModel:
     else:
         model.requires_grad_(True)
     head.requires_grad_(False)
-    return model.eval()
+    model.eval()
+    return model
 
 
 def _move_gradient(weight: torch.Tensor, copy: torch.Tensor) -> None:

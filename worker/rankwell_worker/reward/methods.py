@@ -46,21 +46,19 @@ class Training:
         self._backbone, self._folder = source.backbone, options.output / "model"
         self._train, self._train_tokens = train, data.splits["train"].tokens
         self._validation = Comparisons.for_validation(data.splits["validation"])
-        self._validation_tokens = data.splits["validation"].tokens
+        self._validation_tokens, self._test_tokens = data.splits["validation"].tokens, data.splits["test"].tokens
 
     def run(self) -> Trained | None:
         """The first process writes the model's folder. The others only help, and get None."""
         # Whatever is reported or compared with the export is in fp32; the fit does not mind bf16's rounding.
-        train_features, validation_features = self._source.get(
-            "encoding",
-            (self._train_tokens, self._hardware.dtype),
-            (self._validation_tokens, torch.float32),
-            together=True,
-        )
+        wanted = [(self._train_tokens, self._hardware.dtype), (self._validation_tokens, torch.float32)]
+        if is_head := self._options.recipe.method == "head":
+            wanted.append((self._test_tokens, torch.float32))  # into the cache, while the model is loaded
+        train_features, validation_features = self._source.get("encoding", *wanted, together=True)[:2]
         backbone = self._backbone
         start = read_head(backbone.load()) if backbone.is_reward_model else Head.zero(backbone.width)
         fit = self._fit(start, train_features, validation_features)
-        if self._options.recipe.method == "head":
+        if is_head:
             return self._save_head(fit) if self._hardware.rank == 0 else None
 
         examples = Examples(self._train_tokens, self._train, start.score(train_features))
@@ -99,8 +97,8 @@ class Training:
         learner = Learner(self._backbone, fit.head, recipe, self._hardware, events, packed=self._source.packed)
         events.log(
             f"Fine-tuning {sum(weight.numel() for weight in learner.weights.values()):,} weights in "
-            f"{precision_name(self._hardware.dtype)}, at a learning rate of {recipe.learning_rate:g}, with "
-            f"{recipe.prompts_per_step:,} prompts a step in micro-batches of {learner.network.batch_tokens:,} tokens."
+            f"{precision_name(self._hardware.dtype)}, at a learning rate of {recipe.learning_rate:g}, in "
+            f"{recipe.prompts_per_step:,}-prompt steps and micro-batches of {learner.network.batch_tokens:,} tokens."
         )
         identity = digest(self._backbone.fingerprint, hash_file(self._options.snapshot), asdict(recipe))
         return fine_tune(learner, examples, validation, recipe, Checkpoint(self._options.resume, identity), events)

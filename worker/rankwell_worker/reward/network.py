@@ -13,6 +13,7 @@ from rankwell_worker.reward.cache import Features
 from rankwell_worker.reward.events import Events
 from rankwell_worker.reward.hardware import is_out_of_memory, use_onednn
 from rankwell_worker.reward.packing import Tokens, pack, packed_length
+from rankwell_worker.reward.shortcuts import Shortcuts
 
 BATCH_TOKENS = {"cpu": 2048, "cuda": 4096}
 FEWEST_BATCH_TOKENS = 64
@@ -34,6 +35,7 @@ class Network:
         model.set_submodule(find_head(model)[0], torch.nn.Identity())
         if packed:
             model.set_attn_implementation(attention.PACKED_ATTENTION)
+            self._shortcuts = Shortcuts(model, dtype)
         torch.nn.Module.to(model, device)
 
     @classmethod
@@ -73,13 +75,15 @@ class Network:
         order = sorted(range(len(sequences)), key=lambda n: sequences[n].tobytes())
         done = 0
         for row in pack((self._without_closing_pads(sequences[n]) for n in order), self.batch_tokens):
+            ends = [int(path[-1]) for path in row.paths]
+            self._shortcuts.scored = torch.tensor(sorted(set(ends)), device=self.device)
             with self._autocast:
                 states = self._model.base_model(
                     input_ids=torch.tensor([row.tokens], device=self.device),
                     position_ids=torch.tensor([row.positions], device=self.device),
                     use_cache=False,
                     packed_attention=attention.BY_DEVICE[self.device.type](row, self._dtype, self.device),
-                ).last_hidden_state[0, [int(path[-1]) for path in row.paths]]
+                ).last_hidden_state[0, ends]
             yield order[done : done + len(row.paths)], states.float()
             done += len(row.paths)
 
