@@ -25,10 +25,10 @@ def whole_backbone(folder):
 
 
 class Trainer:
-    def __init__(self, folder, method, **recipe):
+    def __init__(self, folder, method):
         backbone = whole_backbone(folder)
         head = Head(np.random.default_rng(0).normal(0, 0.02, backbone.width).astype(np.float32))
-        self._recipe = Recipe(method=method, **recipe)
+        self._recipe = Recipe(method=method)
         self._learner = Learner(backbone, head, self._recipe, Hardware(), Events(io.StringIO()), packed=True)
         self.weights = sum(weight.numel() for weight in self._learner.weights.values())
 
@@ -53,7 +53,7 @@ class Trainer:
 class Scorer:
     def __init__(self, folder, dtype):
         backbone = whole_backbone(folder)
-        self._network = Network.frozen(backbone, Hardware().device, dtype, packed=True)
+        self._network = Network.frozen(backbone, Hardware(), dtype, packed=True)
         self._head = Head.zero(backbone.width)
 
     def prepare(self, steps):

@@ -52,9 +52,9 @@ def head_of(model):
 
 
 def learner_of(model, dtype=torch.float32, packed=True, events=None, **recipe):
-    hardware = Hardware()
-    hardware.dtype = dtype
     recipe = Recipe(**{"method": "full"} | recipe)
+    hardware = Hardware(recipe.micro_batch_tokens)
+    hardware.dtype = dtype
     return Learner(backbone_of(model), head_of(model), recipe, hardware, events or Heard(), packed=packed)
 
 

@@ -20,6 +20,7 @@ AWKWARD = [
 ]
 ENDS_IN_EOS = "{% for message in messages %}{{ message['role'] }}\n{{ message['content'] }}<|im_end|>{% endfor %}"
 BARE = {"chat_template": None}
+JAMBA = {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1, "use_mamba_kernels": False}
 BACKBONES = {
     "llama": ({}, 2, True),
     "qwen3": ({"model_type": "qwen3", "head_dim": 16}, 2, True),
@@ -28,6 +29,8 @@ BACKBONES = {
     "window that only long texts reach": ({"model_type": "mistral", "sliding_window": 400}, 2, False),
     "gemma": ({"model_type": "gemma", "head_dim": 16}, 2, True),
     "mixture of experts": ({"model_type": "qwen3_moe", "num_experts": 4, "num_experts_per_tok": 2}, 2, True),
+    "subclassed linear layers": ({"model_type": "falcon"}, 2, False),
+    "recurrent layers": ({"model_type": "jamba", **JAMBA}, 2, False),
     "alibi": ({"model_type": "bloom"}, 2, False),
     "bert": ({"model_type": "bert", **BARE}, 3, False),
     "distilbert": ({"model_type": "distilbert", "hidden_dim": 128, **BARE}, 3, False),

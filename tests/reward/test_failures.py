@@ -145,11 +145,6 @@ def test_nothing_but_ties_with_ties_turned_off(train):
         train([prompt | {"pairs": [pair(0, 1, 0, 0, 1)]} for prompt in planted()], ties=False)
 
 
-def test_a_learning_rate_at_which_training_diverges(train):
-    with pytest.raises(RunError, match="Lower the learning rate"):
-        train(planted(), method="full", learning_rate=1e30, epochs=3)
-
-
 def test_a_disk_that_fills_up_at_a_checkpoint(train, monkeypatch):
     def fill_up(*_):
         raise SafetensorError("I/O error: No space left on device (os error 28)")
@@ -158,6 +153,16 @@ def test_a_disk_that_fills_up_at_a_checkpoint(train, monkeypatch):
     monkeypatch.setattr("rankwell_worker.reward.checkpoint.save_file", fill_up)
     with pytest.raises(RunError, match="disk is full"):
         train(planted(), method="full")
+
+
+@pytest.mark.parametrize("words", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling"])
+def test_memory_that_runs_out_outside_torchs_allocator(train, monkeypatch, words):
+    def fail(*_):
+        raise RuntimeError(words)
+
+    monkeypatch.setattr("rankwell_worker.reward.network.Network.batches", fail)
+    with pytest.raises(RunError, match="ran out of memory"):
+        train(planted())
 
 
 def test_an_unknown_method(train):

@@ -38,7 +38,7 @@ def test_fine_tuning_learns_what_a_head_cannot_and_keeps_its_best_point(train, m
     assert accuracy(rows, train(rows).scores) < 0.85 < 0.94 < accuracy(rows, version.scores)
     curve = events.of("curve")[-1]
     step, loss = min(curve["validation"], key=lambda point: point[1])
-    assert (curve["over"], len(curve["train"]), curve["best"], version.result["best_step"]) == ("steps", 48, step, step)
+    assert (curve["over"], len(curve["train"]), curve["best"], version.result["best_step"]) == ("steps", 12, step, step)
     assert validation_loss(rows, version.scores) == pytest.approx(loss, abs=0.01)
 
 
@@ -48,6 +48,19 @@ def test_fine_tuning_that_does_harm_gives_the_head_version(train, monkeypatch, m
     harmed, head = train(planted(), method=method, **BRISK), train(planted())
     assert (harmed.result["best_step"], harmed.scores) == (0, head.scores)
     assert (harmed.folder / BACKBONE_SHARD).samefile(head.folder / BACKBONE_SHARD)
+
+
+def test_fine_tuning_that_diverges_keeps_the_best_point_so_far_and_says_what_to_do(train, monkeypatch):
+    monkeypatch.setattr(finetune, "pace", lambda step, steps: 1.0 if step < 13 else 1e33)
+    events = Heard()
+    assert 0 < train(buried(), method="full", events=events, **BRISK).result["best_step"] < 14
+    assert "Try a lower learning rate" in events.text
+
+
+def test_a_long_run_is_checked_at_least_once_an_epoch(train):
+    events = Heard()
+    train(planted(2, 1, 0), method="full", epochs=30, events=events)
+    assert [step for step, _ in events.of("curve")[-1]["validation"]] == list(range(31))
 
 
 def test_a_point_that_only_seemed_better_during_training_is_not_published(train, monkeypatch):

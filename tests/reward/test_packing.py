@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rankwell_worker.reward import attention
+from rankwell_worker.reward.hardware import Hardware
 from rankwell_worker.reward.network import Network
 from rankwell_worker.reward.packing import pack, packed_length
 from tests.reward.runs import backbone_of
@@ -39,7 +40,7 @@ def test_sorted_sequences_lay_out_each_distinct_prefix_once(batch):
 def packed(llama, request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(attention.BY_DEVICE, "cpu", request.param)
-        yield Network.frozen(backbone_of(llama), torch.device("cpu"), torch.float32, packed=True)
+        yield Network.frozen(backbone_of(llama), Hardware(), torch.float32, packed=True)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from rankwell_worker.reward import network
 from rankwell_worker.reward.fit import DEFAULT_L2
+from rankwell_worker.reward.packing import pack
 from tests.reward.runs import accuracy, pair, plain_scores, planted, row, user
 from tests.tiny_model import build_tiny_model
 
@@ -103,3 +105,21 @@ def test_an_earlier_version_carries_what_it_learnt_into_a_run_that_starts_from_i
     version = train(rows, model=earlier.folder)
     assert [version.result[key] for key in ("layers", "model")] == [earlier.result[key] for key in ("layers", "model")]
     assert accuracy(rows, version.scores) == 1
+
+
+def test_a_run_from_an_earlier_version_keeps_its_head_where_new_labels_would_make_it_worse(train):
+    earlier = train(planted())
+    rows = [prompt | {"pairs": [pair(0, 1, 0, 1)]} if prompt["split"] == "train" else prompt for prompt in planted()]
+    version = train(rows, model=earlier.folder)
+    assert (version.result["l2"], version.result["revision"]) == (None, earlier.result["revision"])
+    assert {key: score * version.result["temperature"] for key, score in version.scores.items()} == pytest.approx(
+        earlier.scores, abs=1e-4
+    )
+
+
+def test_the_micro_batch_also_bounds_the_rows_that_are_encoded(train, monkeypatch):
+    train(planted(1, 0, 0))  # which checks packing, on a long row
+    budgets = []
+    monkeypatch.setattr(network, "pack", lambda sequences, budget: budgets.append(budget) or pack(sequences, budget))
+    assert train(planted(), micro_batch_tokens=100).result["micro_batch_tokens"] == 100
+    assert set(budgets) == {100}

@@ -67,8 +67,7 @@ class FeatureSource:
             advance(0)
             if network is None or dtype != lookup.dtype:
                 network, dtype = None, lookup.dtype  # the old one's memory is free before the new one loads
-                network = Network.frozen(self.backbone, self._hardware.device, dtype, packed=self.packed)
-                network.batch_tokens >>= self._hardware.halvings
+                network = Network.frozen(self.backbone, self._hardware, dtype, packed=self.packed)
             for start in range(0, len(rows), CHUNK):
                 chunk = rows[start : start + CHUNK]
                 network.within_memory(partial(self._encode_chunk, network, lookup, chunk, advance), self._events)
@@ -98,16 +97,18 @@ class FeatureSource:
 
     def _packing_is_exact(self) -> bool:
         """Compare with separate passes, at the greatest length, which is where a sliding window shows."""
-        backbone, device = self.backbone, self._hardware.device
+        backbone, hardware = self.backbone, self._hardware
         ordinary = np.setdiff1d(np.arange(backbone.tokenizer.vocab_size), backbone.tokenizer.all_special_ids)
         longest, other = np.random.default_rng(0).choice(ordinary, (2, backbone.limits.total)).astype(np.int32)
         probes = [
             longest,
             *(np.concatenate([longest[:shared], other[n : n + 5]]) for n, shared in enumerate((0, 9, 9))),
         ]
-        separate = Network.frozen(backbone, device, torch.float32, packed=False).features(probes)
+        separate = Network.frozen(backbone, hardware, torch.float32, packed=False).features(probes)
         try:
-            packed = Network.frozen(backbone, device, torch.float32, packed=True).features(probes)
+            network = Network.frozen(backbone, hardware, torch.float32, packed=True)
+            network.batch_tokens = network.length(probes)  # one row, whatever the micro-batch
+            packed = network.features(probes)
         except Exception as error:  # an architecture that takes no positions or attention of ours fails in its own way
             if is_out_of_memory(error):
                 raise

@@ -15,9 +15,9 @@ from rankwell_worker.reward.loss import Comparisons, Rows, Vector
 from rankwell_worker.reward.recipe import Recipe
 
 WARM_UP = 0.1  # of the steps
-CHECKS_PER_EPOCH, MOST_CHECKS = 4, 20
+CHECKS_PER_EPOCH, ENOUGH_CHECKS = 4, 20  # but never fewer than one an epoch
 MOST_CHECKED_PROMPTS = 1000  # the final comparison with the head takes them all
-CURVE_POINTS = 100
+STEPS_PER_POINT, CURVE_POINTS = 4, (10, 100)  # one step's loss is too noisy to read
 
 
 class Validation:
@@ -42,8 +42,9 @@ def fine_tune(
 ) -> Progress:
     """With no validation prompts, the last point is the one that is kept."""
     steps = math.ceil(recipe.epochs * math.ceil(train.pairs.prompts / recipe.prompts_per_step))
-    checks = _spread(steps, min(MOST_CHECKS, CHECKS_PER_EPOCH * math.ceil(recipe.epochs)))
-    points = _spread(steps, CURVE_POINTS)
+    epochs = math.ceil(recipe.epochs)
+    checks = _spread(steps, max(epochs, min(ENOUGH_CHECKS, CHECKS_PER_EPOCH * epochs)))
+    points = _spread(steps, int(np.clip(steps // STEPS_PER_POINT, *CURVE_POINTS)))
     progress = checkpoint.restore(learner)
     if progress:
         events.log(f"Resumed from the checkpoint at step {progress.step:,} of {steps:,}.")
@@ -57,13 +58,17 @@ def fine_tune(
     losses = []
     for prompts in islice(_batches(train.pairs.prompts, recipe), progress.step, steps):
         assert recipe.learning_rate
-        losses.append(learner.step(train, prompts, recipe.learning_rate * pace(progress.step, steps)))
+        loss = learner.step(train, prompts, recipe.learning_rate * pace(progress.step, steps))
+        if loss is None:
+            events.log(f"Fine-tuning diverged at step {progress.step + 1:,}, and stops. Try a lower learning rate.")
+            break
+        losses.append(loss)
         progress.step = step = progress.step + 1
         if step in points:
             curve.train.append((step, float(np.mean(losses))))
             losses.clear()
-        if curve.validation and step in checks:
-            curve.validation.append((step, validation.of(learner)))
+        if curve.validation and step in checks and math.isfinite(checked := validation.of(learner)):
+            curve.validation.append((step, checked))
         best = min(curve.validation, key=lambda point: point[1])[0] if curve.validation else steps
         if best == step and learner.is_first_process:
             curve.best = step

@@ -1,7 +1,7 @@
 """The fit of a linear head on fixed features, and the choice of its penalty and temperature."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -37,7 +37,7 @@ class Calibration:
 @dataclass(frozen=True)
 class Fit:
     head: Head  # without the temperature
-    l2: float
+    l2: float | None  # None: the head that the backbone came with
     calibration: Calibration
 
 
@@ -71,26 +71,30 @@ def fit_head(
     validation: Comparisons,
     report: Callable[[Curve], None],
 ) -> Fit:
-    """Fit for each penalty, strongest first, and keep the penalty and temperature that validation supports best."""
+    """Fit for each penalty, strongest first, and keep the penalty and temperature that validation supports best.
+
+    An existing reward model keeps its own head where that does better on validation.
+    """
     objective = Objective(start, train_features, train)
     step = np.zeros(len(start.weight))
     curve = Curve("penalties", len(L2_GRID))
-    fits = []
+    fits, surprises = [], []
     for number, l2 in enumerate(L2_GRID.tolist(), 1):
         step = minimize(objective, step, args=(l2,), jac=True, method="L-BFGS-B", options={"maxiter": 500}).x
         head = objective.head(step)
         fits.append(Fit(head, l2, Calibration.of(validation, head.score(validation_features))))
-        best = int(np.argmin([_surprise(fit) for fit in fits]))
+        surprises.append(fits[-1].calibration.surprise + (np.log(l2 / DEFAULT_L2) / L2_SPREAD) ** 2 / 2)
+        best = int(np.argmin(surprises))
         curve.train.append((number, train.loss(objective.scores(step)) / train.weight.sum()))
         if validation.prompts:
             curve.validation.append((number, fits[-1].calibration.loss / validation.prompts))
         curve.best = best + 1
         report(curve)
+    unchanged = Fit(start, None, Calibration.of(validation, start.score(validation_features)))
+    if start.weight.any() and unchanged.calibration.loss < fits[best].calibration.loss:
+        report(replace(curve, best=None))
+        return unchanged
     return fits[best]
-
-
-def _surprise(fit: Fit) -> float:
-    return fit.calibration.surprise + float(np.log(fit.l2 / DEFAULT_L2) / L2_SPREAD) ** 2 / 2
 
 
 def _feature_scale(features: Features, pairs: Comparisons) -> Vector:

@@ -10,16 +10,17 @@ from accelerate import PartialState
 from accelerate.utils import broadcast, reduce
 from numpy.typing import NDArray
 
+BATCH_TOKENS = {"cpu": 2048, "cuda": 4096}
 PATIENCE = timedelta(hours=12)  # of a process that waits for another, which may be downloading or encoding
 
 
 class Hardware:
-    def __init__(self, halvings: int = 0) -> None:
+    def __init__(self, batch_tokens: int | None = None, halvings: int = 0) -> None:
         """`halvings` counts the earlier tries at this run that the system ended for want of memory."""
-        self.halvings = halvings
         self._state = PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
         self.device: torch.device = self._state.device if torch.cuda.is_available() else torch.device("cpu")
         self.dtype = _fastest_dtype(self.device)
+        self.batch_tokens = (batch_tokens or BATCH_TOKENS[self.device.type]) >> halvings
         self.processes: int = self._state.num_processes
         self.rank: int = self._state.process_index
 
@@ -54,8 +55,9 @@ def precision_name(dtype: torch.dtype) -> str:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    # torch's allocator for the CPU raises a plain RuntimeError.
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in str(error)
+    # Only torch's allocator for CUDA has an exception of its own.
+    signs = ("DefaultCPUAllocator", "CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(sign in str(error) for sign in signs)
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:
@@ -80,9 +82,15 @@ def use_onednn(model: torch.nn.Module) -> None:
 class _OneDnnLinear(torch.nn.Module):
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight)  # once, not at every call
+        self._reordered = torch.ops.mkldnn._reorder_linear_weight(linear.weight)  # once, not at every call
         self.bias = linear.bias
 
+    @property
+    def weight(self) -> torch.Tensor:
+        """For the few architectures that read it themselves."""
+        weight: torch.Tensor = self._reordered.to_dense()
+        return weight
+
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        output: torch.Tensor = torch.ops.mkldnn._linear_pointwise(states, self.weight, self.bias, "none", [], "")
+        output: torch.Tensor = torch.ops.mkldnn._linear_pointwise(states, self._reordered, self.bias, "none", [], "")
         return output

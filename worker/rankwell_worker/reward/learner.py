@@ -11,7 +11,7 @@ from transformers.pytorch_utils import Conv1D
 
 from rankwell_worker.reward.backbone import Backbone, Head, find_head
 from rankwell_worker.reward.dataset import TokenFile
-from rankwell_worker.reward.events import Events, RunError
+from rankwell_worker.reward.events import Events
 from rankwell_worker.reward.hardware import Hardware
 from rankwell_worker.reward.loss import Comparisons, Rows, Vector
 from rankwell_worker.reward.network import Network
@@ -42,8 +42,7 @@ class Learner:
         self._copies: Weights = {}
         self.weights = {HEAD: torch.tensor(head.weight, device=hardware.device, requires_grad=True)}
         self._cast_matrices(model)
-        self.network = Network(model, hardware.device, hardware.dtype, packed=packed)
-        self.network.batch_tokens = (recipe.micro_batch_tokens or self.network.batch_tokens) >> hardware.halvings
+        self.network = Network(model, hardware, hardware.dtype, packed=packed)
         for name, parameter in model.named_parameters():
             if name in self._copies:
                 parameter.register_post_accumulate_grad_hook(partial(_move_gradient, self.weights[name]))
@@ -55,12 +54,15 @@ class Learner:
         self.optimizer = torch.optim.AdamW(self.weights.values(), weight_decay=0.0, fused=True)
         self.refresh()
 
-    def step(self, examples: Examples, prompts: Rows, learning_rate: float) -> float:
-        """Learn from these prompts, of which each process takes a share, and give their mean loss."""
+    def step(self, examples: Examples, prompts: Rows, learning_rate: float) -> float | None:
+        """Learn from these prompts, of which each process takes a share, and give their mean loss.
+
+        None means that the gradient was not finite, and that nothing was changed.
+        """
         loss = self.differentiate(examples, prompts)
         norm = torch.nn.utils.get_total_norm(self.gradients().values())
         if not norm.isfinite():
-            raise RunError("Training diverged: its gradient is no longer a finite number. Lower the learning rate.")
+            return None
         # The fused step divides by this as it goes, which saves clipping a pass over every gradient.
         self.optimizer.grad_scale = (norm / MAX_GRADIENT_NORM).clamp(min=1)  # type: ignore[attr-defined]
         self.optimizer.param_groups[0]["lr"] = learning_rate
@@ -172,12 +174,12 @@ def _trainable(backbone: Backbone, recipe: Recipe) -> PreTrainedModel:
     if recipe.method == "lora":
         from peft import LoraConfig, inject_adapter_in_model  # its import would slow every other method
 
-        kinds = {name: type(module) for name, module in model.named_modules() if name != head_name}
+        layers = {name: layer for name, layer in model.named_modules() if isinstance(layer, torch.nn.Linear | Conv1D)}
         config = LoraConfig(
             r=recipe.lora_rank,
             lora_alpha=2 * recipe.lora_rank,
-            target_modules=[name for name, kind in kinds.items() if kind in (torch.nn.Linear, Conv1D)],
-            fan_in_fan_out=Conv1D in kinds.values(),
+            target_modules=[name for name in layers if name != head_name],
+            fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in layers.values()),
         )
         torch.manual_seed(recipe.seed)
         inject_adapter_in_model(config, model)

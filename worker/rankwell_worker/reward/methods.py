@@ -26,7 +26,7 @@ class Trained:
 
     source: FeatureSource
     head: Head
-    l2: float
+    l2: float | None
     temperature: float
     steps: int | None = None
     best_step: int | None = None
@@ -84,6 +84,9 @@ class Training:
         self._events.progress("fitting")
         train, validation = self._train, self._validation
         fit = fit_head(start, train_features, train, validation_features, validation, report)
+        if fit.l2 is None:
+            self._events.log("The model's own head does better on validation than any that was fitted, so it stays.")
+            return fit
         basis = f"picked on {validation.prompts:,} validation prompts" if validation.prompts else "the defaults"
         self._events.log(
             f"Fitted the head on {len(train.first):,} pairs of {train.prompts:,} prompts, "

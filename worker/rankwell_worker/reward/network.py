@@ -11,11 +11,10 @@ from rankwell_worker.reward import attention
 from rankwell_worker.reward.backbone import Backbone, find_head
 from rankwell_worker.reward.cache import Features
 from rankwell_worker.reward.events import Events
-from rankwell_worker.reward.hardware import is_out_of_memory, use_onednn
+from rankwell_worker.reward.hardware import Hardware, is_out_of_memory, use_onednn
 from rankwell_worker.reward.packing import Tokens, pack, packed_length
 from rankwell_worker.reward.shortcuts import Shortcuts
 
-BATCH_TOKENS = {"cpu": 2048, "cuda": 4096}
 FEWEST_BATCH_TOKENS = 64
 SHORTEST_IN_BATCH = 0.8  # of the longest, in a padded batch
 
@@ -24,25 +23,26 @@ T = TypeVar("T")
 
 
 class Network:
-    def __init__(self, model: PreTrainedModel, device: torch.device, dtype: torch.dtype, *, packed: bool) -> None:
+    def __init__(self, model: PreTrainedModel, hardware: Hardware, dtype: torch.dtype, *, packed: bool) -> None:
         """Takes `model` over. Its matrix products are in `dtype`, through autocast unless all of its weights are."""
-        self.device = device
-        self.batch_tokens = BATCH_TOKENS[device.type]
+        self.device = device = hardware.device
+        self.batch_tokens = hardware.batch_tokens
         self._model, self._dtype, self._packed = model, dtype, packed
         self._autocast = torch.autocast(device.type, dtype, enabled=model.get_input_embeddings().weight.dtype != dtype)
         self._pad_id: int = model.config.pad_token_id
         # Without its head the model returns features, pooled in whatever way its architecture pools.
         model.set_submodule(find_head(model)[0], torch.nn.Identity())
+        model.config.use_cache = model.config.get_text_config().use_cache = False
         if packed:
             model.set_attn_implementation(attention.PACKED_ATTENTION)
             self._shortcuts = Shortcuts(model, dtype)
         torch.nn.Module.to(model, device)
 
     @classmethod
-    def frozen(cls, backbone: Backbone, device: torch.device, dtype: torch.dtype, *, packed: bool) -> "Network":
+    def frozen(cls, backbone: Backbone, hardware: Hardware, dtype: torch.dtype, *, packed: bool) -> "Network":
         model = backbone.load(dtype)
-        network = cls(model, device, dtype, packed=packed)
-        if device.type == "cpu":
+        network = cls(model, hardware, dtype, packed=packed)
+        if hardware.device.type == "cpu":
             use_onednn(model)
         return network
 
@@ -81,7 +81,6 @@ class Network:
                 states = self._model.base_model(
                     input_ids=torch.tensor([row.tokens], device=self.device),
                     position_ids=torch.tensor([row.positions], device=self.device),
-                    use_cache=False,
                     packed_attention=attention.BY_DEVICE[self.device.type](row, self._dtype, self.device),
                 ).last_hidden_state[0, ends]
             yield order[done : done + len(row.paths)], states.float()

@@ -6,6 +6,8 @@ from typing import Any
 from rankwell_worker.reward.events import RunError
 
 METHODS = ("auto", "head", "lora", "full")
+TUNE = "full or lora, whichever fits"
+TUNING = {"epochs", "learning_rate", "prompts_per_step", "lora_rank"}  # to set one is to ask for fine-tuning
 
 _SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _ON_A_GPU = "Skywork/Skywork-Reward-V2-Qwen3-0.6B"
@@ -13,7 +15,7 @@ _ON_A_GPU = "Skywork/Skywork-Reward-V2-Qwen3-0.6B"
 PRESETS = {
     "auto": {"cpu": (_SMALL, "auto"), "cuda": (_ON_A_GPU, "auto")},
     "quick": {"cpu": (_SMALL, "head"), "cuda": (_ON_A_GPU, "head")},
-    "thorough": {"cpu": (_SMALL, "tune"), "cuda": (_ON_A_GPU, "tune")},
+    "thorough": {"cpu": ("HuggingFaceTB/SmolLM2-360M-Instruct", "head"), "cuda": (_ON_A_GPU, TUNE)},
     "multilingual": {"cpu": ("FacebookAI/xlm-roberta-base", "auto"), "cuda": (_ON_A_GPU, "auto")},
 }
 LEARNING_RATES = {"lora": 2e-4, "full": 2e-5}
@@ -41,7 +43,8 @@ class Recipe:
 
     @classmethod
     def read(cls, values: dict[str, Any]) -> "Recipe":
-        recipe = cls(**{name: value for name, value in values.items() if value is not None})
+        given = {name: value for name, value in values.items() if value is not None}
+        recipe = cls(**given)
         for name, choices in (("method", METHODS), ("preset", PRESETS)):
             if getattr(recipe, name) not in choices:
                 raise RunError(
@@ -50,6 +53,8 @@ class Recipe:
                     value=getattr(recipe, name),
                     choices=", ".join(choices),
                 )
+        if recipe.method == "auto" and given.keys() & TUNING:
+            return replace(recipe, method="lora" if "lora_rank" in given else TUNE)
         return recipe
 
     def backbone(self, device: str) -> str:
@@ -61,11 +66,9 @@ class Recipe:
         return replace(self, method=method, learning_rate=self.learning_rate or LEARNING_RATES.get(method)), reason
 
     def _method(self, device: str, memory: int, weights: int, prompts: int) -> tuple[str, str]:
-        if self.method != "auto":
-            return self.method, "the recipe names it"
-        method = PRESETS[self.preset][device][1]
-        if method in METHODS[1:]:
-            return method, f"it is the {self.preset} preset's"
+        method = PRESETS[self.preset][device][1] if self.method == "auto" else self.method
+        if method not in ("auto", TUNE):
+            return method, "the recipe asks for it" if method == self.method else f"it is the {self.preset} preset's"
         if method == "auto" and device == "cpu":
             return "head", "on a CPU, fine-tuning takes several times as long, and again at every retrain"
         if method == "auto" and prompts < FEWEST_PROMPTS_TO_TUNE:

@@ -20,7 +20,7 @@ from rankwell_worker.reward.loss import Comparisons
 from rankwell_worker.reward.methods import Trained, Training
 from rankwell_worker.reward.options import Options
 from rankwell_worker.reward.pretrained import find_pretrained
-from rankwell_worker.reward.recipe import Recipe
+from rankwell_worker.reward.recipe import TUNING, Recipe
 
 VERIFIED_ROWS = 4
 
@@ -32,7 +32,7 @@ def run(options: Options, events: Events) -> None:
     except Exception as error:
         if is_out_of_memory(error):
             raise RunError(
-                "The run ran out of memory. Choose a smaller model or the lora or head method, "
+                "The run ran out of memory. Choose a smaller model, or lora in place of full, "
                 "or free some on the worker."
             ) from error
         # safetensors and tokenizers report a full disk in exceptions of their own, with only the system's words.
@@ -45,7 +45,7 @@ def run(options: Options, events: Events) -> None:
 
 
 def _run(options: Options, events: Events) -> None:
-    hardware = Hardware(options.halvings)
+    hardware = Hardware(options.recipe.micro_batch_tokens, options.halvings)
     backbone = _open(options, hardware, events)
     source = FeatureSource(backbone, hardware, options.cache, events)
     events.log("Shared prefixes are encoded once." if source.packed else "This model takes plain padded batches.")
@@ -74,6 +74,7 @@ def _run(options: Options, events: Events) -> None:
     result = _describe(recipe, backbone) | {
         "device": hardware.device.type,
         "precision": precision_name(hardware.dtype),
+        "micro_batch_tokens": hardware.batch_tokens,
         "processes": hardware.processes,
         "packed": source.packed,
         "l2": trained.l2,
@@ -93,10 +94,12 @@ def _run(options: Options, events: Events) -> None:
 
 def _open(options: Options, hardware: Hardware, events: Events) -> Backbone:
     pretrained = find_pretrained(options.recipe.backbone(hardware.device.type), options.cache, events)
-    is_version = (pretrained.folder / MANIFEST).exists()
-    if is_version:  # its model card should credit the backbone, not name a folder on the server
-        pretrained = replace(pretrained, name=Manifest.read(pretrained.folder).backbone)
     backbone = open_backbone(pretrained, options.recipe.layers)
+    if is_version := (pretrained.folder / MANIFEST).exists():
+        # The model card should credit what the version was made from, not name a folder on the server.
+        made_from = Manifest.read(pretrained.folder)
+        pretrained = replace(pretrained, name=made_from.backbone, revision=made_from.revision)
+        backbone = replace(backbone, pretrained=pretrained)
     start = "its own reward head" if backbone.is_reward_model else "a new head"
     events.log(
         f"Using {backbone.layers} layers of {'an earlier version of ' * is_version}{pretrained.name}, with {start}, "
@@ -156,7 +159,7 @@ def _verify(trained: Trained, data: Data, options: Options, events: Events) -> N
 
 
 def _describe(recipe: Recipe, backbone: Backbone) -> dict[str, Any]:
-    unused = {"head": ["epochs", "learning_rate", "prompts_per_step", "lora_rank"], "lora": [], "full": ["lora_rank"]}
+    unused = {"head": TUNING, "lora": set(), "full": {"lora_rank"}}
     return asdict(recipe) | {
         **dict.fromkeys(unused[recipe.method]),
         "model": backbone.pretrained.name,
