@@ -36,6 +36,12 @@ def test_an_expected_failure_is_a_last_event_with_its_values_apart(train, tmp_pa
     assert events[-1]["message"].startswith("%(model)s has no safetensors")
 
 
+def test_transformers_cannot_fetch_kernels_from_the_hub():
+    code = "process.prepare(); import transformers; print(transformers.utils.is_kernels_available())"
+    command = [sys.executable, "-c", f"from rankwell_worker.reward import process; {code}"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "False\n"
+
+
 def test_a_run_yields_the_processor_and_ends_when_its_parent_does(train):
     options = train.write_options(planted())
     with start(options) as child:

@@ -22,6 +22,12 @@ def launch_with(world, launcher):
     world.deployment.settings = replace(world.deployment.settings, launcher=launcher)
 
 
+def accelerate():
+    """With no GPU to be seen, this starts its processes on the CPU."""
+    ip = "--main_process_ip 127.0.0.1"
+    return f"accelerate launch --multi_gpu --num_processes 2 {ip} --main_process_port {free_port()}"
+
+
 def torchrun():
     return f"torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}"
 
@@ -37,10 +43,21 @@ def test_a_launcher_that_cannot_start_is_named(world, tmp_path, launcher, said):
 
 
 @pytest.mark.slow
-def test_two_processes_train_one_version(world, tiny_model):
+def test_a_ranks_crash_is_reported_and_not_the_launchers_account_of_it(world, tiny_model, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("RANKWELL_CHECKPOINT_SECONDS", "soon")
+    world.load(planted(100))
+    launch_with(world, torchrun())
+    with pytest.raises(UserError, match=r"\[rank.\]: ValueError: .*soon"):
+        train(world, tiny_model, method="full")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("launcher", [torchrun, accelerate])
+def test_two_processes_train_one_version(world, tiny_model, launcher):
     world.load(planted(100))
     rankwell = world.installation()
-    rankwell.environment |= {"RANKWELL_LAUNCHER": torchrun(), "CUDA_VISIBLE_DEVICES": ""}
+    rankwell.environment |= {"RANKWELL_LAUNCHER": launcher(), "CUDA_VISIBLE_DEVICES": ""}
     report = json.loads(rankwell.run("train", "p", "--model", tiny_model, "--method", "full", "--json").stdout)
     assert (report["recipe"]["processes"], report["live"]) == (2, True)
     assert log_of(world).count("Fitted the head") == 1 and "2 processes" in world["mia"].get("/projects/p/runs/1").text

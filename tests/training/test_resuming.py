@@ -14,7 +14,7 @@ from rankwell.core import jobs
 from rankwell.core.columns import now
 from rankwell.core.errors import UserError
 from rankwell.core.tables import jobs as job_table
-from rankwell.training import foreground, runner, schedule, trainer, workplace
+from rankwell.training import foreground, runner, schedule, snapshot, trainer, workplace
 from rankwell.training.recipe import Recipe
 from rankwell_worker.reward.cache import publishing
 from tests.needs import only_sqlite
@@ -130,3 +130,11 @@ def test_a_trainer_that_the_kernel_kills_starts_again_with_half_the_batch(world,
     assert log_of(world).count("half the batch") == min(kills, trainer.MAX_HALVINGS)
     assert world.sql("SELECT state FROM jobs") == [(state,)] and not leftovers(world)
     assert ("Free some" in world["mia"].get("/projects/p/runs/1").text) == (state == "failed")
+
+
+@only_sqlite
+def test_a_disk_that_fills_up_under_the_snapshot_ends_in_advice(world, tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshot, "write", lambda *_: Path("/dev/full").write_bytes(b"row"))
+    world.load(planted(10))
+    with pytest.raises(UserError, match=r"is full\. Free some space"):
+        train(world, tmp_path)

@@ -1,5 +1,6 @@
 """Doing a claimed run: snapshot, train, evaluate, publish. A worker and `rankwell train` both come here."""
 
+import errno
 import logging
 import threading
 from collections.abc import Callable
@@ -107,6 +108,8 @@ def _by_id(scores: dict[str, float]) -> dict[int, float]:
 def _explained(error: Exception) -> UserError:
     if isinstance(error, UserError):
         return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return UserError("The disk that holds the data folder is full. Free some space, and retrain.")
     if isinstance(error, OSError):
         return UserError("The run could not read or write its files: %(reason)s", reason=str(error))
     log.error("A run failed", exc_info=error)

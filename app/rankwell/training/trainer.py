@@ -23,6 +23,7 @@ from rankwell.training.workplace import Workplace
 MAX_HALVINGS = 3
 _LAST_LINES = 30
 _POLL_SECONDS = 0.05
+_RANK_LINE = re.compile(r"^\[rank\d+\]: .*", re.MULTILINE)  # of a traceback; the launcher's own comes after it
 _KILLED_RANK = re.compile(r"exitcode\s*: -9\b|died with <Signals.SIGKILL")  # as torchrun and accelerate report it
 
 
@@ -47,7 +48,7 @@ def train(
             return
         stderr = stderr_file.read_text("utf-8", "replace")
         if code != -signal.SIGKILL and not _KILLED_RANK.search(stderr):
-            last = stderr.splitlines()[-_LAST_LINES:]
+            last = (_RANK_LINE.findall(stderr) or stderr.splitlines())[-_LAST_LINES:]
             monitor.log("\n".join(last))
             reason = next((line for line in reversed(last) if any(map(str.isalpha, line))), "")
             raise UserError("The trainer crashed with exit code %(code)s: %(reason)s", code=code, reason=reason)

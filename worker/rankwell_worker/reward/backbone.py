@@ -87,6 +87,7 @@ class Backbone:
                 dtype=dtype,
                 use_safetensors=True,
                 trust_remote_code=False,
+                use_kernels=False,
                 ignore_mismatched_sizes=True,
                 output_loading_info=True,
             )

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 import warnings
 
 QUIET_LIBRARIES = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}
@@ -15,6 +16,9 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 def prepare() -> None:
     os.environ.update(QUIET_LIBRARIES | BRIEF_SPINNING)
+    # By default transformers downloads kernels from the hub and runs them. Some architectures ignore the switch.
+    os.environ["USE_HUB_KERNELS"] = "NO"
+    sys.modules["kernels"] = None  # type: ignore[assignment]
     warnings.simplefilter("ignore")
     keep_freed_memory()
 
