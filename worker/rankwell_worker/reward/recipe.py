@@ -10,13 +10,15 @@ TUNE = "full or lora, whichever fits"
 TUNING = {"epochs", "learning_rate", "prompts_per_step", "lora_rank"}  # to set one is to ask for fine-tuning
 
 _SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ON_A_GPU = "Skywork/Skywork-Reward-V2-Qwen3-0.6B"
-# By preset and device: the backbone and the method. docs/reward-model.md has the evidence for these numbers.
+# By preset and device: the backbone and the method. docs/reward-model.md has the evidence for the CPU's.
 PRESETS = {
     "auto": {"cpu": (_SMALL, "auto"), "cuda": (_ON_A_GPU, "auto")},
     "quick": {"cpu": (_SMALL, "head"), "cuda": (_ON_A_GPU, "head")},
-    "thorough": {"cpu": ("HuggingFaceTB/SmolLM2-360M-Instruct", "head"), "cuda": (_ON_A_GPU, TUNE)},
-    "multilingual": {"cpu": ("FacebookAI/xlm-roberta-base", "auto"), "cuda": (_ON_A_GPU, "auto")},
+    "thorough": {"cpu": (_LARGER, "head"), "cuda": (_ON_A_GPU, TUNE)},
+    "multilingual": {"cpu": (_MULTILINGUAL, "auto"), "cuda": (_ON_A_GPU, "auto")},
 }
 LEARNING_RATES = {"lora": 2e-4, "full": 2e-5}
 FEWEST_PROMPTS_TO_TUNE = 1000
