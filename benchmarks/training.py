@@ -10,15 +10,18 @@ from benchmarks import public_data
 from benchmarks.results import note, print_json, print_table
 
 SHAPES = {"pairs": "hh-helpful-base", "rankings": "finegrained-qa"}
-LEAN = {"activation_checkpointing": False, "pad_to_multiple_of": None}
-GROUPED = LEAN | {"train_sampling_strategy": "group_by_length"}
 TRL_SETTINGS = {
-    f"micro-batch {size}{', grouped' * (size > 1)}, {attention}": (GROUPED if size > 1 else LEAN)
-    | {"micro_batch": size, "attention": attention}
+    f"micro-batch {size}{', grouped' * (size > 1)}, {attention}{', padded to 16' * bool(multiple)}": {
+        "micro_batch": size,
+        "attention": attention,
+        "activation_checkpointing": False,
+        "pad_to_multiple_of": multiple,
+    }
+    | ({"train_sampling_strategy": "group_by_length"} if size > 1 else {})
     for size in (1, 2, 4, 8, 16)
-    for attention in ("sdpa", "eager")
+    for attention, multiple in (("sdpa", None), ("eager", None), ("eager", 16))
 }
-FASTEST_ON_A_CPU = ["micro-batch 1, eager", "micro-batch 2, grouped, eager"]  # what --search found
+FASTEST_ON_A_CPU = ["micro-batch 1, sdpa", "micro-batch 1, eager, padded to 16"]  # in fp32, and in bf16
 SCORING_BATCHES = {"cpu": [2, 8], "cuda": [16, 64]}
 
 

@@ -71,8 +71,11 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
 
 
 def use_onednn(model: torch.nn.Module) -> None:
-    """Run a frozen CPU model's linear layers in oneDNN; torch's default for fp32 has half its speed on AMD."""
-    if not (torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")):
+    """Run a frozen CPU model's linear layers in oneDNN, where there is AVX-512.
+
+    torch's default for fp32 has half its speed there on AMD. With only AVX2, the default is a tenth faster.
+    """
+    if not (torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx512_f")):
         return
     for name, module in list(model.named_modules()):
         if type(module) is torch.nn.Linear:
