@@ -57,7 +57,7 @@ def upgrade() -> None:
         sa.Column("host", sa.Text(), nullable=False),
         sa.Column("pid", ID, autoincrement=False, nullable=False),
         sa.Column("seen_at", sa.DateTime(), nullable=False),
-        sa.CheckConstraint("kind IN ('worker', 'beat')", name=op.f("ck_services_kind")),
+        sa.CheckConstraint("kind IN ('worker', 'beat', 'scorer')", name=op.f("ck_services_kind")),
         sa.PrimaryKeyConstraint("kind", "host", "pid", name=op.f("pk_services")),
     )
     op.create_table(
@@ -87,6 +87,16 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "censuses",
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("taken_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_censuses_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("pk_censuses")),
+    )
+    op.create_table(
         "credentials",
         sa.Column("id", ID, nullable=False),
         sa.Column("user_id", ID, nullable=False),
@@ -104,6 +114,24 @@ def upgrade() -> None:
     with op.batch_alter_table("credentials", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_credentials_user_id"), ["user_id"], unique=False)
 
+    op.create_table(
+        "evaluation_sets",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("problems", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("model_labelled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_evaluation_sets_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_evaluation_sets")),
+        sa.UniqueConstraint("project_id", "key", name=op.f("uq_evaluation_sets_project_id_key")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "groups",
         sa.Column("digest", sa.LargeBinary(), nullable=False),
@@ -239,6 +267,7 @@ def upgrade() -> None:
         sa.Column("response_ids", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("external_id", sa.Text(), nullable=True),
         sa.Column("metadata", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("rejudged_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_items_project_id"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["prompt_id"], ["prompts.id"], name=op.f("fk_items_prompt_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_items")),
@@ -300,11 +329,20 @@ def upgrade() -> None:
         sa.Column("validation", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("test", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("retest", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("comparison", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("replaced", sa.Integer(), nullable=True),
+        sa.Column("promoted_by", sa.Text(), nullable=True),
+        sa.Column("promoted_at", sa.DateTime(), nullable=True),
+        sa.Column("scored_at", sa.DateTime(), nullable=True),
+        sa.Column("pruned_at", sa.DateTime(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint(
-            "decision IN ('first', 'no_worse', 'live_unreadable', 'worse', 'no_better_than_chance', 'no_validation')",
+            "decision IN ('first', 'no_worse', 'live_unreadable', 'worse', 'no_better_than_chance', 'no_validation', "
+            "'live_pinned', 'live_changed')",
             name=op.f("ck_versions_decision"),
         ),
+        sa.CheckConstraint("pruned_at IS NULL OR NOT (live OR pinned)", name=op.f("ck_versions_kept")),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_versions_job_id"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_versions_project_id"), ondelete="CASCADE"
@@ -324,17 +362,33 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "evaluations",
+        sa.Column("version_id", ID, nullable=False),
+        sa.Column("analysis", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("learning", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("scores", sa.LargeBinary(), nullable=False),
+        sa.Column("pairs", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_evaluations_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("version_id", name=op.f("pk_evaluations")),
+    )
+    op.create_table(
         "leases",
         sa.Column("id", ID, nullable=False),
         sa.Column("project_id", ID, nullable=False),
         sa.Column("item_id", ID, nullable=False),
         sa.Column("annotator_id", ID, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
         sa.Column("shown", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("shown_at", sa.DateTime(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=False),
         sa.Column("guidelines_version", sa.Integer(), nullable=True),
         sa.Column("flag", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "purpose IN ('regular', 'gold', 'tie-break', 'review', 're-judge')", name=op.f("ck_leases_purpose")
+        ),
         sa.CheckConstraint("state IN ('open', 'expired', 'judged', 'skipped')", name=op.f("ck_leases_state")),
         sa.ForeignKeyConstraint(
             ["annotator_id"], ["annotators.id"], name=op.f("fk_leases_annotator_id"), ondelete="CASCADE"
@@ -378,6 +432,25 @@ def upgrade() -> None:
             sqlite_where=sa.text("state = 'skipped'"),
             postgresql_where=sa.text("state = 'skipped'"),
         )
+
+    op.create_table(
+        "set_results",
+        sa.Column("set_id", ID, nullable=False),
+        sa.Column("version_id", ID, nullable=False),
+        sa.Column("job_id", ID, nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_set_results_job_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["set_id"], ["evaluation_sets.id"], name=op.f("fk_set_results_set_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_set_results_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("set_id", "version_id", name=op.f("pk_set_results")),
+    )
+    with op.batch_alter_table("set_results", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_set_results_job_id"), ["job_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_set_results_version_id"), ["version_id"], unique=False)
 
     op.create_table(
         "sources",

@@ -7,6 +7,7 @@ import pytest
 
 from rankwell.registry import evaluation
 from rankwell.registry.evaluation import PAIR
+from rankwell.registry.scores import Scores
 from rankwell.training import snapshot
 from tests.needs import only_sqlite
 from tests.world import planted
@@ -20,12 +21,12 @@ def freeze(world, tmp_path):
 
 def test_a_pair_counts_once_by_its_vote_share():
     pairs = np.array([(1, 1, 2, 3, 1, -5), (2, 3, 4, 0, 1, 0)], PAIR)
-    figures = evaluation.test_figures(pairs, {1: 1.0, 2: 0.0, 3: 0.0, 4: 2.0}, model_labelled=False)
+    figures = evaluation.test_figures(pairs, Scores.of({1: 1.0, 2: 0.0, 3: 0.0, 4: 2.0}), model_labelled=False)
     assert (figures["accuracy"], figures["length_baseline"], figures["pairs"]) == (0.875, 0.375, 2)
 
 
 def test_a_constant_model_scores_half_and_does_not_go_live():
-    figures = evaluation.validation_figures(np.array([(1, 1, 2, 1, 0, 0)], PAIR), {1: 0.3, 2: 0.3}, None)
+    figures = evaluation.validation_figures(np.array([(1, 1, 2, 1, 0, 0)], PAIR), Scores.of({1: 0.3, 2: 0.3}), None)
     assert (figures["accuracy"], figures["loss"]) == (0.5, pytest.approx(math.log(2)))
     assert evaluation.decide(figures, has_live=False) == "no_better_than_chance"
 

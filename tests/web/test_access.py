@@ -8,10 +8,11 @@ from fastapi.routing import iter_route_contexts
 from rankwell.accounts import links
 from rankwell.training import runs
 from tests.needs import only_sqlite
-from tests.world import planted, unjudged
+from tests.world import jsonl, planted, unjudged
 
 LEVELS = ["stranger", "outsider", "ann", "rev", "mia", "admin"]
 P = "/projects/{project}"
+V = P + "/versions/{number}"
 LEAST = {
     "stranger": [
         "GET /healthz", "GET /sign-in", "POST /sign-in", "POST /display",
@@ -30,10 +31,14 @@ LEAST = {
     "rev": [
         f"GET {P}/training", f"GET {P}/runs/{{run_id}}", f"GET {P}/runs/{{run_id}}/progress",
         f"GET {P}/items", f"GET {P}/items/{{item_id}}", f"POST {P}/items/{{item_id}}/dismiss-flags",
+        f"GET {P}/versions", f"GET {V}", f"GET {V}/evaluation", f"GET {V}/mistakes", f"POST {V}/mistakes/{{item_id}}",
+        f"GET {P}/sets",
     ],
     "mia": [
         f"POST {P}/runs", f"POST {P}/runs/{{run_id}}/cancel", f"GET {P}/recipe", f"POST {P}/recipe",
         f"POST {P}/items/{{item_id}}/withdrawn", f"POST {P}/items/{{item_id}}/erase",
+        f"GET {V}/download", f"POST {V}/promote", f"POST {V}/roll-back", f"POST {V}/pinned",
+        f"POST {P}/sets", f"POST {P}/sets/{{set_id}}/retry", f"POST {P}/sets/{{set_id}}/delete",
         f"GET {P}/data", f"GET {P}/export", f"POST {P}/imports", f"GET {P}/imports/{{import_id}}",
         f"POST {P}/imports/{{import_id}}/take-back",
         f"GET {P}/team", f"POST {P}/team",
@@ -61,7 +66,9 @@ def furnish(world, project, annotator):
         run_id, _ = runs.start(db, project_id, "click")
         links.create(db, "invitation", {"role": "annotator"}, project_id=project_id)
     ((item_id, link_id),) = world.sql("SELECT (SELECT max(id) FROM items), (SELECT max(id) FROM links)")
-    return {"lease_id": lease, "run_id": run_id, "item_id": item_id, "import_id": outcome.import_id, "link_id": link_id}
+    world["admin"].post(f"/projects/{project}/sets", data={"name": "s"}, files={"file": jsonl(planted(2))})
+    ids = {"lease_id": lease, "run_id": run_id, "item_id": item_id, "import_id": outcome.import_id, "link_id": link_id}
+    return ids | {"number": 1, "set_id": 1}
 
 
 def ask(client, route, ids):
@@ -103,7 +110,7 @@ def test_a_role_in_one_project_opens_nothing_of_another(world, name):
     person = world[name]
     theirs = furnish(world, "other", person)
     world["admin"].post("/projects/other/team", data={"name": name, "role": "none"})
-    tables = ("items", "judgments", "jobs", "links", "members", "projects")
+    tables = ("items", "judgments", "jobs", "links", "members", "projects", "evaluation_sets")
     before = [world.sql(f"SELECT * FROM {table}") for table in tables]
     for route in (route for route in ROUTES if "{project}" in route):
         assert ask(person, route, theirs | {"project": "other"}).status_code == 404, route

@@ -13,6 +13,7 @@ from rankwell.core.errors import NotFoundError
 from rankwell.formats.rows import Message
 from rankwell.judgments import annotators
 from rankwell.judgments.annotators import Annotator
+from rankwell.judgments.tables import Purpose
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import items, prompts, responses
 
@@ -25,6 +26,7 @@ class Lease:
     shown: list[int]
     shown_at: datetime
     guidelines_version: int | None
+    purpose: Purpose
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +77,13 @@ def take(db: sa.Connection, project: Project, annotator: Annotator) -> Lease | N
         return renew(db, project, annotator, item.id)
     shown = random.sample(item.response_ids, min(len(item.response_ids), project.max_shown))
     moment = now()
+    purpose: Purpose = "re-judge" if item.rejudged_at else "regular"
     lease_id = db.execute(
         _INSERT,
-        {"project_id": project.id, "item_id": item.id, "annotator_id": annotator.id, "shown": shown}
+        {"project_id": project.id, "item_id": item.id, "annotator_id": annotator.id, "shown": shown, "purpose": purpose}
         | _opening(project, moment),
     ).scalar_one()
-    return Lease(lease_id, item.id, "open", shown, moment, project.guidelines_version)
+    return Lease(lease_id, item.id, "open", shown, moment, project.guidelines_version, purpose)
 
 
 def renew(db: sa.Connection, project: Project, annotator: Annotator, item_id: int) -> Lease:

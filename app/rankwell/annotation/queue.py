@@ -40,7 +40,9 @@ _NOT_DONE = sa.and_(
 _CURSOR = sa.select(annotators.c.cursor).where(annotators.c.id == sa.bindparam("annotator")).scalar_subquery()
 _LEFT = sa.select(items.c.id).where(_IN_QUEUE, items.c.position >= sa.func.coalesce(_CURSOR, constant(0)), _NOT_DONE)
 _NEXT = (
-    _LEFT.add_columns(items.c.position, items.c.response_ids, _STATE.scalar_subquery().label("lease_state"))
+    _LEFT.add_columns(
+        *items.c["position", "response_ids", "rejudged_at"], _STATE.scalar_subquery().label("lease_state")
+    )
     .order_by(items.c.position)
     .limit(constant(1))
 )
@@ -97,6 +99,10 @@ def free_slots(db: sa.Connection, project_id: int, item_ids: Collection[int]) ->
 def bring_forward(db: sa.Connection, project_id: int, item_ids: Collection[int]) -> None:
     front = _furthest_cursor(db, project_id)
     db.execute(items.update().where(items.c.id.in_(item_ids), items.c.position < front).values(position=front))
+
+
+def bring_to_front(db: sa.Connection, project_id: int, item_id: int) -> None:
+    db.execute(items.update().filter_by(id=item_id).values(position=_furthest_cursor(db, project_id)))
 
 
 def set_overlap(db: sa.Connection, project: Project, overlap: int) -> None:

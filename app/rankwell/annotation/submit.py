@@ -118,6 +118,7 @@ def _judgment(
         order_known=True,
         verdict=verdict,
         digest=judgments.vote_digest(annotator.name, lease.shown, verdict),
+        purpose=lease.purpose,
         lease_id=lease.id,
         seconds=seconds,
         guidelines_version=guidelines,

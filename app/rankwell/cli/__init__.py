@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rankwell.cli import data, models, processes, users
+from rankwell.cli import data, models, processes, users, versions
 from rankwell.cli.output import explain_failure
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for commands in (processes.app, data.app, models.app):
     app.add_typer(commands)
-app.add_typer(models.model_app, name="model")
+app.add_typer(versions.app, name="model")
 app.add_typer(users.app, name="user")
 
 

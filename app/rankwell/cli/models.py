@@ -1,26 +1,19 @@
-"""Commands that train a model, report on it and export it."""
+"""Commands that train a model, test it and report on it."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from rankwell.cli import describing
 from rankwell.cli.output import AsJson, ProjectName, print_json, progress_bar, say
 from rankwell.core.errors import UserError
 from rankwell.training.recipe import MAX_VERSION, Method, Preset, Recipe
 
 app = typer.Typer()
-model_app = typer.Typer(help="Work with a project's trained models.", no_args_is_help=True)
-
-_DECISIONS = {
-    "first": "went live: no version was live, and its validation loss is below a constant model's",
-    "no_worse": "went live: its validation loss is no worse than that of the version it replaced",
-    "live_unreadable": "went live: the files of the version it replaced could not be read",
-    "worse": "did not go live: its validation loss is worse than the live version's",
-    "no_better_than_chance": "did not go live: it does no better than chance on validation",
-    "no_validation": "did not go live: there are no validation preferences to check it with yet",
-}
 
 
 @app.command()
@@ -78,18 +71,9 @@ def train(
         recipe = Recipe.of(found.recipe).changed({name: value for name, value in options.items() if value is not None})
         if save:
             projects.update(db, found, recipe=recipe.stated())
-    with progress_bar("{task.fields[left]}") as progress:
-        task = progress.add_task("starting", total=None, left="")
-
-        def watch(event: dict[str, Any]) -> None:
-            if event["event"] == "log":
-                say(event["message"])
-                return
-            seconds, done, total = event["seconds_left"], event["done"] or 0, event["total"] or 1
-            left = "" if seconds is None else f"(about {timedelta(seconds=round(seconds))} left)"
-            progress.update(task, description=event["stage"], completed=done, total=total, left=left)
-
+    with _watching() as watch:
         version = foreground.train(deployment, found, recipe, from_version, watch)
+        foreground.score_sets(deployment, found, watch)
     with deployment.db.read() as db:
         _print(report(db, found, version), as_json)
 
@@ -107,56 +91,75 @@ def show_report(project: ProjectName, as_json: AsJson = False) -> None:
         _print(report(db, found, versions.current(db, found.id)), as_json)
 
 
-@model_app.command("export")
-def export_model(
+@app.command()
+def evaluate(
     project: ProjectName,
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
-    number: Annotated[
-        int | None,
-        typer.Option("--version", min=1, max=MAX_VERSION, help="[default: the live one, or else the newest]"),
-    ] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A new evaluation set.", dir_okay=False)] = None,
+    name: Annotated[str | None, typer.Option(help="Of the new set.  [default: the file's]")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a version as a plain transformers folder."""
+    """Have every retained version score the project's evaluation sets, which are never trained on."""
     from rankwell.core.deployment import Deployment
     from rankwell.projects import projects
-    from rankwell.registry import versions
+    from rankwell.registry import set_files, sets, versions
+    from rankwell.reports.report import set_results
+    from rankwell.training import foreground
 
     deployment = Deployment.open()
     with deployment.db.read() as db:
-        version = versions.chosen(db, projects.named(db, project), number)
-    versions.export(deployment.home, version, folder)
+        found = projects.named(db, project)
+    if file:
+        with file.open("rb") as opened:
+            made = set_files.read(opened)
+        for problem in made.problems:
+            place = f"{file}, line {problem['line']}" if problem["line"] else file
+            say(f"{place}: {problem['message'] % problem['values']}")
+        if not made.prompts:
+            raise UserError("No evaluation set was added.")
+        content = made.content()
+        with deployment.db.write() as db:
+            sets.add(db, projects.lock(db, found.id), name or file.name.partition(".")[0], made, content)
+        say(
+            "Added {pairs:,} pairs from {rows:,} rows; {rejected:,} rejected, {no_winner:,} with no winner.".format_map(
+                made.counts
+            )
+        )
+    with deployment.db.write() as db:
+        for stored in sets.of_project(db, projects.lock(db, found.id).id):
+            sets.retry(db, found, stored.id)
+    with _watching() as watch:
+        foreground.score_sets(deployment, found, watch)
+    with deployment.db.snapshot() as db:
+        rows: list[dict[str, Any]] = [
+            {"version": v.number, "sets": set_results(db, found, v)} for v in versions.retained(db, found.id)
+        ]
     if as_json:
-        print_json({"version": version.number, "live": version.live, "folder": str(folder)})
-    else:
-        say(f"Wrote version {version.number} ({'live' if version.live else 'not live'}) to {folder}.")
+        print_json({"versions": rows})
+        return
+    lines = [
+        f"Version {row['version']} on {describing.of_set(*result)}" for row in rows for result in row["sets"].items()
+    ]
+    typer.echo("\n".join(lines) or "Nothing was scored: that takes a version and an evaluation set.")
+
+
+@contextmanager
+def _watching() -> Iterator[Callable[[dict[str, Any]], None]]:
+    with progress_bar("{task.fields[left]}") as progress:
+        task = progress.add_task("starting", total=None, left="")
+
+        def watch(event: dict[str, Any]) -> None:
+            if event["event"] == "log":
+                say(event["message"])
+                return
+            seconds, done, total = event["seconds_left"], event["done"] or 0, event["total"] or 1
+            left = "" if seconds is None else f"(about {timedelta(seconds=round(seconds))} left)"
+            progress.update(task, description=event["stage"], completed=done, total=total, left=left)
+
+        yield watch
 
 
 def _print(report: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        typer.echo("\n".join(_describe(report)))
-
-
-def _describe(report: dict[str, Any]) -> list[str]:
-    lines = ["This is the sample project: its data is synthetic and model-labelled."] if report["synthetic"] else []
-    test, data, agreement = report["test"], report["data"], report["agreement"]
-    if report["version"] is None:
-        lines.append("There is no model yet. `rankwell train` makes one.")
-    else:
-        lines.append(f"Version {report['version']} {_DECISIONS[report['decision']]}.")
-        if missing := report["missing_test_prompts"]:
-            lines.append(f"Too little test data to report accuracy: it needs {missing} more judged test prompts.")
-        else:
-            lines.append(
-                "Test accuracy {accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on {pairs:,} pairs; "
-                "the longer response wins {length_baseline:.1%}.".format_map(test)
-                + (" This rests on model labels." if test["model_labelled"] else "")
-            )
-        parts = [f"{count:,} {split}" for split, count in data["used"].items()]
-        parts += [f"{count:,} left out ({reason.replace('_', ' ')})" for reason, count in data["left_out"].items()]
-        lines.append(f"{data['total']:,} preferences = {' + '.join(parts)}.")
-    if agreement["alpha"] is not None:
-        lines.append("Annotators' agreement: alpha {alpha:.3f} on {items:,} items.".format_map(agreement))
-    return lines
+        typer.echo("\n".join(describing.sentences(report)))

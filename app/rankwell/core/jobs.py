@@ -24,6 +24,7 @@ class Claim:
     attempt: int
     project_id: int
     options: dict[str, Any]
+    kind: str = "run"
 
 
 def create(db: sa.Connection, project_id: int, kind: str, options: dict[str, Any]) -> int:
@@ -40,7 +41,7 @@ def claim(db: sa.Connection, job_id: int) -> Claim | None:
         jobs.update()
         .where(jobs.c.id == job_id, jobs.c.state == "queued")
         .values(state="running", attempt=jobs.c.attempt + 1, started_at=now(), heartbeat_at=now(), progress=None)
-        .returning(jobs.c.id, jobs.c.attempt, jobs.c.project_id, jobs.c.options)
+        .returning(jobs.c.id, jobs.c.attempt, jobs.c.project_id, jobs.c.options, jobs.c.kind)
     ).first()
     return Claim(*row) if row else None
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from rankwell.core.columns import Id, Json, Time, metadata, now, one_of, partial_index, reference, required, table
 
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
-ServiceKind = Literal["worker", "beat"]
+ServiceKind = Literal["worker", "beat", "scorer"]
 
 jobs = table(
     "jobs",

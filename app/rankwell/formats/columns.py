@@ -12,7 +12,7 @@ _CONTENT = {"prompt", "responses", "chosen", "rejected"}
 _FIELDS = _CONTENT | {
     *("id", "gold", "group", "split", "metadata"),
     *("ranks", "best", "all_bad", "strength", "ratings", "note", "score_chosen", "score_rejected"),
-    *("shown", "annotator", "origin", "created_at", "seconds", "surplus"),
+    *("shown", "annotator", "origin", "created_at", "seconds", "surplus", "rejudged"),
     *("guidelines_version", "earlier", "superseded_at"),
 }
 _SPELLINGS = {field.replace("_", ""): field for field in _FIELDS} | {

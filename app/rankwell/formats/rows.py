@@ -60,6 +60,7 @@ class Vote:
     created_at: datetime | None = None  # in UTC
     seconds: float | None = None
     surplus: bool = False
+    rejudged: bool = False  # given after its item was sent to be judged again
     guidelines_version: int | None = None
     superseded_at: datetime | None = None  # only on an earlier vote
 

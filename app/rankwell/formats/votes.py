@@ -61,6 +61,7 @@ def _read_details(vote: Vote, fields: dict[str, Any], order: Sequence[int], coun
         vote.guidelines_version = values.ordinal("guidelines_version", fields.pop("guidelines_version"))
     vote.annotator = values.name("annotator", fields.pop("annotator", None))
     vote.surplus = values.flag("surplus", fields.pop("surplus", None))
+    vote.rejudged = values.flag("rejudged", fields.pop("rejudged", None))
 
 
 def _shown(value: object, count: int) -> list[int]:

@@ -67,6 +67,7 @@ def _vote_fields(vote: Vote, count: int) -> dict[str, Any]:
         "created_at": vote.created_at,
         "seconds": vote.seconds,
         "surplus": vote.surplus or None,
+        "rejudged": vote.rejudged or None,
         "guidelines_version": vote.guidelines_version,
         "superseded_at": vote.superseded_at,
     }

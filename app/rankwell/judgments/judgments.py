@@ -10,9 +10,13 @@ import sqlalchemy as sa
 from rankwell.core.columns import Record, digest, now
 from rankwell.formats.rows import Verdict
 from rankwell.judgments.comparisons import comparisons
-from rankwell.judgments.tables import Origin, judgments, preferences
+from rankwell.judgments.tables import Origin, Purpose, judgments, preferences
+from rankwell.projects.tables import items
 
 STANDS = judgments.c.superseded_at.is_(None)
+IS_REGULAR = judgments.c.purpose == "regular"
+# The votes as they stand or, on an item that was sent to be judged again, as they stood then. Needs a join with items.
+AS_FIRST_JUDGED = IS_REGULAR & (STANDS | (judgments.c.superseded_at >= items.c.rejudged_at))
 
 
 @dataclass(slots=True)
@@ -25,6 +29,7 @@ class Judgment:
     order_known: bool
     verdict: Verdict
     digest: bytes
+    purpose: Purpose = "regular"
     lease_id: int | None = None
     import_id: int | None = None
     seconds: float | None = None

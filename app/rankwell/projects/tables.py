@@ -101,13 +101,24 @@ items = table(
     reference("prompt_id", "prompts"),
     required("digest", sa.LargeBinary),
     required("position", Id),  # its place in the queue
-    required("free", sa.Integer),  # overlap, less judgments and open leases; below zero with surplus votes
+    required("free", sa.Integer),  # slots, less judgments and open leases; below zero with surplus votes
     required("withdrawn", sa.Boolean, default=False),
     required("gold", sa.Boolean),
     required("response_ids", Json),
     sa.Column("external_id", sa.Text),
     sa.Column("metadata", Json),
+    sa.Column("rejudged_at", Time),  # when it was first sent to be judged again
     sa.UniqueConstraint("prompt_id", "digest"),
     sa.Index(None, "project_id", "id"),
     partial_index("queue", "project_id", "position", where="free > 0 AND NOT withdrawn"),
+)
+
+# The last count of a large project's items and judgments.
+censuses = sa.Table(
+    "censuses",
+    metadata,
+    reference("project_id", "projects"),
+    required("counts", Json),
+    required("taken_at", Time, default=now),
+    sa.PrimaryKeyConstraint("project_id"),
 )

@@ -7,27 +7,29 @@ import numpy as np
 import sqlalchemy as sa
 
 from rankwell.judgments.comparisons import comparisons, tally
-from rankwell.judgments.judgments import STANDS
+from rankwell.judgments.judgments import AS_FIRST_JUDGED
 from rankwell.judgments.tables import judgments
 from rankwell.projects.tables import items
-from rankwell.stats.agreement import pairwise_alpha
+from rankwell.stats.agreement import agreement_rate, pairwise_alpha
 
 
 @dataclass(frozen=True)
 class Agreement:
     alpha: float | None
     items: int
+    rate: float | None
+    pairs: int  # on which the rate rests
 
 
 def of_project(db: sa.Connection, project_id: int) -> Agreement:
-    counted = (judgments.c.project_id == project_id, STANDS, judgments.c.origin != "model")
+    counted = (judgments.c.project_id == project_id, judgments.c.origin != "model")
     overlapping = (
         sa.select(judgments.c.item_id).where(*counted).group_by(judgments.c.item_id).having(sa.func.count() > 1)
     )
     rows = db.execute(
         sa.select(judgments.c.item_id, judgments.c.shown, judgments.c.ranks, judgments.c.best)
         .join(items)
-        .where(*counted, ~items.c.withdrawn, judgments.c.item_id.in_(overlapping))
+        .where(*counted, AS_FIRST_JUDGED, ~items.c.withdrawn, judgments.c.item_id.in_(overlapping))
         .order_by(judgments.c.item_id)
     )
     units: list[list[int]] = []
@@ -39,4 +41,5 @@ def of_project(db: sa.Connection, project_id: int) -> Agreement:
         repeated = [counts for counts in votes.values() if sum(counts) > 1]
         units += repeated
         item_count += bool(repeated)
-    return Agreement(pairwise_alpha(np.array(units)) if units else None, item_count)
+    votes_by_pair = np.array(units, np.int64).reshape(-1, 3)
+    return Agreement(pairwise_alpha(votes_by_pair), item_count, *agreement_rate(votes_by_pair))

@@ -1,15 +1,15 @@
 """A version's figures on held-out preferences, and the rule by which it goes live."""
 
 import math
-from collections.abc import Mapping
 from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rankwell.registry.scores import Scores
 from rankwell.registry.tables import Decision
 from rankwell.stats import accuracy
-from rankwell.stats.accuracy import Floats
+from rankwell.stats.estimates import Floats
 
 ENOUGH_TEST_PROMPTS = 20  # with fewer, the interval is about 40 points wide
 _ROUNDING = 1e-6  # the same fit, made twice, may differ by this much in loss
@@ -35,6 +35,7 @@ class TestFigures(TypedDict):
     pairs: int
     length_baseline: float
     ece: float
+    log_loss: float
     prompts: int
     model_labelled: bool
 
@@ -46,10 +47,10 @@ class ValidationFigures(TypedDict):
     pairs: int
 
 
-def test_figures(pairs: Pairs, scores: Mapping[int, float], *, model_labelled: bool) -> TestFigures | None:
+def test_figures(pairs: Pairs, scores: Scores, *, model_labelled: bool) -> TestFigures | None:
     if not len(pairs):
         return None
-    gap, share = _gaps(pairs, scores), _shares(pairs)
+    gap, share = scores.gaps(pairs), shares(pairs)
     credits = accuracy.credit(gap, share)
     prompt = pairs["prompt_id"]
     low, high = accuracy.interval(credits, prompt)
@@ -61,20 +62,19 @@ def test_figures(pairs: Pairs, scores: Mapping[int, float], *, model_labelled: b
         pairs=len(pairs),
         length_baseline=float(accuracy.credit(longer, share).mean()),
         ece=accuracy.calibration_error(gap, share),
+        log_loss=accuracy.log_loss(gap, share),
         prompts=len(np.unique(prompt)),
         model_labelled=model_labelled,
     )
 
 
-def validation_figures(
-    pairs: Pairs, scores: Mapping[int, float], live_scores: Mapping[int, float] | None
-) -> ValidationFigures | None:
+def validation_figures(pairs: Pairs, scores: Scores, live_scores: Scores | None) -> ValidationFigures | None:
     if not len(pairs):
         return None
-    gap, share = _gaps(pairs, scores), _shares(pairs)
+    gap, share = scores.gaps(pairs), shares(pairs)
     return ValidationFigures(
         loss=accuracy.log_loss(gap, share),
-        live_loss=None if live_scores is None else accuracy.log_loss(_gaps(pairs, live_scores), share),
+        live_loss=None if live_scores is None else accuracy.log_loss(live_scores.gaps(pairs), share),
         accuracy=float(accuracy.credit(gap, share).mean()),
         pairs=len(pairs),
     )
@@ -91,12 +91,7 @@ def decide(validation: ValidationFigures | None, *, has_live: bool) -> Decision:
     return "no_worse" if validation["loss"] <= validation["live_loss"] + _ROUNDING else "worse"
 
 
-def _gaps(pairs: Pairs, scores: Mapping[int, float]) -> Floats:
-    ids = zip(pairs["first"], pairs["second"], strict=True)
-    return np.fromiter((scores[first] - scores[second] for first, second in ids), np.float64)
-
-
-def _shares(pairs: Pairs) -> Floats:
+def shares(pairs: Pairs) -> Floats:
     wins: Floats = pairs["first_wins"].astype(np.float64)
     losses: Floats = pairs["second_wins"].astype(np.float64)
     return wins / (wins + losses)

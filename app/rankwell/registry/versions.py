@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
@@ -10,10 +9,13 @@ from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
-from rankwell.core.errors import NotFoundError, UserError
+from rankwell.core.errors import ConflictError, NotFoundError
 from rankwell.projects.projects import Project
-from rankwell.registry.evaluation import TestFigures, ValidationFigures, decide
+from rankwell.registry.evaluation import TestFigures, ValidationFigures
 from rankwell.registry.tables import Decision, versions
+from rankwell.stats.estimates import Difference
+
+CARD = "README.md"
 
 
 class DataAccount(TypedDict):
@@ -25,8 +27,17 @@ class DataAccount(TypedDict):
     ties: int
 
 
+class Comparison(Difference):
+    """A version's test accuracy less another's, on the pairs that both have scored."""
+
+    other: int
+    ours: float
+    theirs: float
+
+
 @dataclass(frozen=True)
 class Version:
+    id: int
     project_id: int
     job_id: int
     number: int
@@ -38,6 +49,13 @@ class Version:
     validation: ValidationFigures | None
     test: TestFigures | None
     retest: TestFigures | None
+    comparison: Comparison | None
+    pinned: bool
+    replaced: int | None
+    promoted_by: str | None
+    promoted_at: datetime | None
+    scored_at: datetime | None
+    pruned_at: datetime | None
     created_at: datetime
 
     @property
@@ -67,14 +85,30 @@ def of_project(db: sa.Connection, project_id: int) -> list[Version]:
     return [Version(*row) for row in db.execute(_SELECT.filter_by(project_id=project_id).order_by(versions.c.number))]
 
 
+def retained(db: sa.Connection, project_id: int) -> list[Version]:
+    """Those that still have their weights, oldest first."""
+    rows = db.execute(_SELECT.filter_by(project_id=project_id, pruned_at=None).order_by(versions.c.number))
+    return [Version(*row) for row in rows]
+
+
+def latest(db: sa.Connection, project_id: int, limit: int, before: int | None = None) -> list[Version]:
+    """Newest first."""
+    query = _SELECT.filter_by(project_id=project_id).order_by(versions.c.number.desc()).limit(limit)
+    return [Version(*row) for row in db.execute(query.where(versions.c.number < before) if before else query)]
+
+
 def newest(db: sa.Connection, **where: object) -> Version | None:
     row = db.execute(_SELECT.filter_by(**where).order_by(versions.c.number.desc()).limit(1)).first()
     return Version(*row) if row else None
 
 
+def live(db: sa.Connection, project_id: int) -> Version | None:
+    return newest(db, project_id=project_id, live=True)
+
+
 def current(db: sa.Connection, project_id: int) -> Version | None:
     """The version that reports speak of: the live one or, while none is live, the newest."""
-    return newest(db, project_id=project_id, live=True) or newest(db, project_id=project_id)
+    return live(db, project_id) or newest(db, project_id=project_id)
 
 
 def chosen(db: sa.Connection, project: Project, number: int | None) -> Version:
@@ -86,6 +120,20 @@ def chosen(db: sa.Connection, project: Project, number: int | None) -> Version:
     raise NotFoundError("“%(name)s” has no version %(number)s.", name=project.name, number=number)
 
 
+def with_weights(db: sa.Connection, project: Project, number: int | None) -> Version:
+    version = chosen(db, project, number)
+    if version.pruned_at:
+        raise ConflictError(
+            "The weights of version %(number)s have been pruned. Use a newer version, and pin it to keep it.",
+            number=version.number,
+        )
+    return version
+
+
+def update(db: sa.Connection, version_id: int, **values: object) -> None:
+    db.execute(versions.update().filter_by(id=version_id).values(values))
+
+
 def flush(folder: Path) -> None:
     """Put a folder on the disk, so that a power cut cannot leave a version's row with half of its files."""
     for path in folder.rglob("*"):
@@ -94,43 +142,3 @@ def flush(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def publish(
-    db: sa.Connection,
-    home: Path,
-    finished: Path,
-    project_id: int,
-    validation: ValidationFigures | None,
-    retest: TestFigures | None,
-    **values: Any,
-) -> Version:
-    """Make a run's finished folder the project's next version, and the live one if it has earned that.
-
-    `retest` is how the version that was live did on this run's test pairs.
-    """
-    last = newest(db, project_id=project_id)
-    decision = decide(validation, has_live=newest(db, project_id=project_id, live=True) is not None)
-    live = decision in ("first", "no_worse", "live_unreadable")
-    was_live = versions.update().filter_by(project_id=project_id, live=True)
-    db.execute(was_live.values(live=not live, retest=retest or versions.c.retest))
-    insert = versions.insert().values(
-        project_id=project_id,
-        number=last.number + 1 if last else 1,
-        live=live,
-        decision=decision,
-        validation=validation,
-        **values,
-    )
-    version = Version(*db.execute(insert.returning(*_SELECT.selected_columns)).one())
-    folder = version.folder(home)
-    shutil.rmtree(folder, ignore_errors=True)  # left by a run that died between this move and its commit
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    finished.rename(folder)
-    return version
-
-
-def export(home: Path, version: Version, destination: Path) -> None:
-    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
-        raise UserError("%(folder)s exists and is not an empty folder. Name a new one.", folder=str(destination))
-    shutil.copytree(version.model_folder(home), destination, dirs_exist_ok=True, copy_function=shutil.copyfile)

@@ -1,1 +1,1 @@
-"""Read-only queries for the dashboard and the report."""
+"""Queries for pages and reports."""

@@ -68,7 +68,7 @@ def _condition(project: Project, show: Show) -> sa.ColumnElement[bool]:
         case "withdrawn":
             return items.c.withdrawn
         case "waiting":
-            return ~items.c.withdrawn & (project.overlap > _JUDGMENTS)
+            return ~items.c.withdrawn & ((project.overlap > _JUDGMENTS) | (items.c.free > 0))
         case "judged":
             return ~items.c.withdrawn & (_JUDGMENTS > 0)
         case "flagged":

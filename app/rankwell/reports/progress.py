@@ -1,15 +1,23 @@
-"""How far a project's annotation has come."""
+"""How far a project's annotation has come. A large project is too slow to count for a page, so the tick counts it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from rankwell.annotation.tables import leases
-from rankwell.core.columns import constant
+from rankwell.core.columns import constant, now
+from rankwell.core.database import Database
 from rankwell.judgments.judgments import STANDS
 from rankwell.judgments.tables import judgments, preferences
+from rankwell.projects import projects
 from rankwell.projects.projects import Project
-from rankwell.projects.tables import items
+from rankwell.projects.tables import censuses, items
+from rankwell.reports import browsing
+
+LARGE = 20_000  # items, or judgments
+RECOUNT_AFTER = timedelta(minutes=1)
+TOO_OLD = timedelta(minutes=10)  # no tick is coming, so the page counts for itself
 
 
 @dataclass(frozen=True)
@@ -18,13 +26,60 @@ class Progress:
     finished_items: int  # those with as many judgments as the overlap asks for
     by_origin: dict[str, int]
     preferences: int
+    flagged: int
+    skipped: int
+    counted_at: datetime | None = None  # unless that was now
 
     @property
     def judgments(self) -> int:
         return sum(self.by_origin.values())
 
 
-def item_counts(db: sa.Connection, project: Project) -> tuple[int, int]:
+def of_project(database: Database, project: Project, oldest: timedelta = TOO_OLD) -> Progress:
+    with database.snapshot() as db:
+        if not _is_large(db, project):
+            return _count(db, project)
+        census = db.execute(censuses.select().filter_by(project_id=project.id)).first()
+        if census and census.taken_at > now() - oldest:
+            return replace(Progress(**census.counts), counted_at=census.taken_at)
+        progress = _count(db, project)
+    with database.write(project.id) as db:
+        projects.hold(db, project.id)
+        db.execute(censuses.delete().filter_by(project_id=project.id))
+        db.execute(censuses.insert().values(project_id=project.id, counts=asdict(progress)))
+    return progress
+
+
+def recount_large(database: Database) -> None:
+    with database.read() as db:
+        large = [project for project in projects.everything(db) if _is_large(db, project)]
+    for project in large:
+        of_project(database, project, RECOUNT_AFTER)
+
+
+def _is_large(db: sa.Connection, project: Project) -> bool:
+    return any(
+        db.execute(
+            sa.select(rows.c.id).filter_by(project_id=project.id).order_by(rows.c.id).offset(LARGE).limit(1)
+        ).first()
+        for rows in (items, judgments)
+    )
+
+
+def _count(db: sa.Connection, project: Project) -> Progress:
+    ours = judgments.c.project_id == project.id
+    by_origin = sa.select(judgments.c.origin, sa.func.count()).where(ours, STANDS).group_by(judgments.c.origin)
+    derived = sa.select(sa.func.count()).select_from(preferences.join(judgments)).where(ours)
+    return Progress(
+        *_item_counts(db, project),
+        {origin: count for origin, count in db.execute(by_origin)},
+        db.execute(derived).scalar_one(),
+        browsing.count(db, project, "flagged"),
+        browsing.count(db, project, "skipped"),
+    )
+
+
+def _item_counts(db: sa.Connection, project: Project) -> tuple[int, int]:
     """All items that are not withdrawn, and the finished ones among them."""
     counted = (items.c.project_id == project.id, ~items.c.withdrawn)
     total, full = db.execute(
@@ -38,14 +93,3 @@ def item_counts(db: sa.Connection, project: Project) -> tuple[int, int]:
         .having(sa.func.count() + items.c.free > 0)
     )
     return total, full - len(db.execute(full_only_by_leases).all())
-
-
-def of_project(db: sa.Connection, project: Project) -> Progress:
-    ours = judgments.c.project_id == project.id
-    by_origin = sa.select(judgments.c.origin, sa.func.count()).where(ours, STANDS).group_by(judgments.c.origin)
-    derived = sa.select(sa.func.count()).select_from(preferences.join(judgments)).where(ours)
-    return Progress(
-        *item_counts(db, project),
-        {origin: count for origin, count in db.execute(by_origin)},
-        db.execute(derived).scalar_one(),
-    )

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from rankwell.projects.projects import Project
 from rankwell.quality import agreement
+from rankwell.registry import records, sets
 from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS, TestFigures
 from rankwell.registry.versions import Version
 
@@ -22,11 +23,22 @@ def report(db: sa.Connection, project: Project, version: Version | None) -> dict
         "synthetic": project.is_sample,
         "version": version and version.number,
         "live": version and version.live,
+        "pinned": version and version.pinned,
+        "promoted_by": version and version.promoted_by,
         "decision": version and version.decision,
         "test": version and version.newest_test,
         "missing_test_prompts": version and missing_test_prompts(version.newest_test),
+        "comparison": version and version.comparison,
+        "analysis": version and records.analysis_of(db, version),
+        "sets": version and set_results(db, project, version),
         "validation": version and version.validation,
         "data": version and version.data,
         "recipe": version and version.recipe,
         "agreement": asdict(agreement.of_project(db, project.id)),
     }
+
+
+def set_results(db: sa.Connection, project: Project, version: Version) -> dict[str, Any]:
+    """By the name of each evaluation set; None where the version has not scored it."""
+    results = {key: row.result for key, row in sets.results(db, project.id).items()}
+    return {stored.name: results.get((stored.id, version.number)) for stored in sets.of_project(db, project.id)}

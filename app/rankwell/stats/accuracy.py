@@ -6,12 +6,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from rankwell.stats.estimates import Estimate, Floats, Ids, Z, by_prompt
 
 _RESAMPLES = 2000
-_Z = 1.959964  # 95%
 _CALIBRATION_BINS = 10
 
 
@@ -24,21 +22,30 @@ def log_loss(gap: Floats, share: Floats) -> float:
     return float(np.mean(share * np.logaddexp(0, -gap) + (1 - share) * np.logaddexp(0, gap)))
 
 
-def calibration_error(gap: Floats, share: Floats) -> float:
-    """The mean distance between confidence and accuracy, over equally wide bins of confidence from 0.5 to 1."""
+def confidence_bins(gap: Floats) -> tuple[Floats, Ids]:
+    """The model's odds on the response that it prefers, and which of ten equally wide bins from 0.5 to 1 that is in."""
     confidence = 1 / (1 + np.exp(-np.abs(gap)))
-    bins = np.minimum(((confidence - 0.5) * 2 * _CALIBRATION_BINS).astype(np.int64), _CALIBRATION_BINS - 1)
+    return confidence, np.minimum(((confidence - 0.5) * 2 * _CALIBRATION_BINS).astype(np.int64), _CALIBRATION_BINS - 1)
+
+
+def calibration_error(gap: Floats, share: Floats) -> float:
+    """The mean distance between a bin's confidence and its accuracy."""
+    confidence, bins = confidence_bins(gap)
     return float(np.abs(np.bincount(bins, weights=confidence - credit(gap, share))).sum() / len(gap))
 
 
-def interval(credits: Floats, prompt: NDArray[np.int64]) -> tuple[float, float]:
+def estimate(credits: Floats, prompt: Ids) -> Estimate:
+    low, high = interval(credits, prompt)
+    return Estimate(value=float(credits.mean()), low=low, high=high, n=len(credits))
+
+
+def interval(credits: Floats, prompt: Ids) -> tuple[float, float]:
     """A 95% interval for the mean credit, by a bootstrap over prompts, since one prompt's pairs are correlated.
 
     A bootstrap understates doubt where there is little to resample: ten right out of ten give [1, 1]. So the interval
     is never narrower than Wilson's, for as many independent pairs as these are worth.
     """
-    _, cluster = np.unique(prompt, return_inverse=True)
-    per_prompt = np.column_stack([np.bincount(cluster, weights=credits), np.bincount(cluster)])
+    per_prompt = np.column_stack(by_prompt(credits, prompt))
     # Prompts with the same total and size are interchangeable, so a resample is one multinomial draw over the kinds.
     kinds, counts = np.unique(per_prompt, axis=0, return_counts=True)
     resamples = np.random.default_rng(0).multinomial(len(per_prompt), counts / len(per_prompt), size=_RESAMPLES) @ kinds
@@ -57,7 +64,7 @@ def _effective_pairs(totals: Floats, sizes: Floats) -> float:
 
 
 def wilson(share: float, n: float) -> tuple[float, float]:
-    centre = share + _Z**2 / (2 * n)
-    spread = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2))
-    scale = 1 + _Z**2 / n
+    centre = share + Z**2 / (2 * n)
+    spread = Z * math.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
+    scale = 1 + Z**2 / n
     return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)

@@ -1,4 +1,4 @@
-"""Krippendorff's alpha for votes on pairs."""
+"""How far votes on the same pairs agree."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,3 +17,13 @@ def pairwise_alpha(votes: NDArray[np.int64]) -> float | None:
         return None
     observed = ((sizes**2 - (units**2).sum(axis=1)) / (sizes - 1)).sum()
     return float(1 - (totals.sum() - 1) * observed / expected)
+
+
+def agreement_rate(votes: NDArray[np.int64]) -> tuple[float | None, int]:
+    """How often two votes that each prefer a response prefer the same one, and on how many pairs.
+
+    Like a model's accuracy, it leaves ties out and counts each pair once.
+    """
+    wins = votes[:, ::2][votes[:, ::2].sum(axis=1) > 1]
+    total = wins.sum(axis=1)
+    return float(((wins * (wins - 1)).sum(axis=1) / (total * (total - 1))).mean()) if len(wins) else None, len(wins)

@@ -11,7 +11,7 @@ from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.jobs import Claim
 from rankwell.projects.projects import Project
-from rankwell.registry import versions
+from rankwell.registry import sets, versions
 from rankwell.registry.versions import Version
 from rankwell.training import runner, runs, workplace
 from rankwell.training.monitor import Event
@@ -56,6 +56,21 @@ def train(
             watch({"event": "log", "message": "Waiting for the project's active run to end."})
         awaited = run_id
         time.sleep(_POLL_SECONDS)
+
+
+def score_sets(deployment: Deployment, project: Project, watch: Callable[[Event], None] = lambda event: None) -> None:
+    """Do the project's queued evaluation jobs, and wait for those that a worker has taken."""
+    while True:
+        with deployment.db.write() as db:
+            jobs.recover(db)
+            active = sorted({row.job_id for row in sets.results(db, project.id).values() if row.state in jobs.ACTIVE})
+            claim = next(filter(None, (jobs.claim(db, job_id) for job_id in active)), None)
+        if claim:
+            _execute(deployment, claim, False, watch)
+        elif active:
+            time.sleep(_POLL_SECONDS)
+        else:
+            return
 
 
 def _adopt(db: sa.Connection, project: Project, run_id: int, recipe: Recipe, from_version: int | None) -> bool:

@@ -1,21 +1,20 @@
-"""Doing a claimed run: snapshot, train, evaluate, publish. A worker and `rankwell train` both come here."""
+"""Doing a claimed job. A run takes a snapshot, trains, evaluates and publishes. Workers and commands both come here."""
 
 import errno
 import logging
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-import orjson
+import sqlalchemy as sa
 
 from rankwell.core import jobs
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.jobs import Claim
 from rankwell.projects import projects
-from rankwell.registry import evaluation, versions
-from rankwell.training import runs, snapshot, trainer, workplace
+from rankwell.registry import retention, sets, versions
+from rankwell.training import outcome, runs, set_scoring, snapshot, trainer, workplace
 from rankwell.training.monitor import Event, Monitor
 from rankwell.training.snapshot import Snapshot
 from rankwell.training.workplace import Workplace
@@ -31,11 +30,13 @@ def execute(
     try:
         with Monitor(deployment.db, claim, watch, conceal) as monitor:
             place = workplace.take(deployment.home, claim)
-            figures = _train(deployment, claim, place, monitor, lambda: stopping.is_set() or monitor.lapsed.is_set())
+            work = set_scoring.score if claim.kind == sets.JOB else _train
+            store = work(deployment, claim, place, monitor, lambda: stopping.is_set() or monitor.lapsed.is_set())
         with deployment.db.write() as db:
             projects.hold(db, claim.project_id)
             if jobs.finish(db, claim):
-                versions.publish(db, deployment.home, place.output, claim.project_id, **figures)
+                store(db)
+        retention.clear(deployment, claim.project_id)
     except trainer.StoppedError:
         with deployment.db.write() as db:
             if jobs.give_back(db, claim):
@@ -50,14 +51,14 @@ def execute(
 
 def _train(
     deployment: Deployment, claim: Claim, place: Workplace, monitor: Monitor, should_stop: Callable[[], bool]
-) -> dict[str, Any]:
+) -> Callable[[sa.Connection], None]:
     frozen = _freeze(deployment, claim, place, monitor)
     recipe, from_version = claim.options["recipe"], claim.options["from_version"]
     with deployment.db.read() as db:
         project = projects.get(db, claim.project_id)
-        live = versions.newest(db, project_id=project.id, live=True)
+        live = versions.live(db, project.id)
         if from_version:
-            recipe = recipe | {"model": versions.chosen(db, project, from_version).model_folder(deployment.home)}
+            recipe = recipe | {"model": versions.with_weights(db, project, from_version).model_folder(deployment.home)}
     options = {
         "cache": deployment.home / "cache",
         "live": live and live.model_folder(deployment.home),
@@ -66,24 +67,12 @@ def _train(
     trainer.train(place, options, deployment.settings.launcher, monitor, should_stop)
 
     monitor.progress("evaluating")
-    output = place.output
-    result = orjson.loads((output / "result.json").read_bytes())
-    scores, live_scores = _by_id(result.pop("scores")), _by_id(result.pop("live_scores") or {})
-    frozen.settle(result.pop("identical"))
-    test = partial(evaluation.test_figures, frozen.pairs["test"], model_labelled=frozen.test_is_model_labelled)
+    publish = outcome.evaluate(deployment, claim, place.output, frozen, live)
     if project.is_sample:
-        with (output / "model" / "README.md").open("a", encoding="utf-8") as card:
+        with (place.output / "model" / versions.CARD).open("a", encoding="utf-8") as card:
             card.write("\nIt was trained on Rankwell's sample project, whose data is synthetic and model-labelled.\n")
-    versions.flush(output)
-    return {
-        "job_id": claim.job_id,
-        "newest_judgment_id": frozen.newest_judgment_id,
-        "recipe": result | {"from_version": from_version},
-        "data": frozen.account(),
-        "validation": evaluation.validation_figures(frozen.pairs["validation"], scores, live_scores or None),
-        "test": test(scores),
-        "retest": test(live_scores) if live_scores else None,
-    }
+    versions.flush(place.output)
+    return publish
 
 
 def _freeze(deployment: Deployment, claim: Claim, place: Workplace, monitor: Monitor) -> Snapshot:
@@ -99,10 +88,6 @@ def _freeze(deployment: Deployment, claim: Claim, place: Workplace, monitor: Mon
     frozen.save(place.account)
     monitor.log(f"Took a snapshot of {frozen.total:,} preferences and {frozen.ties:,} ties.")
     return frozen
-
-
-def _by_id(scores: dict[str, float]) -> dict[int, float]:
-    return {int(response_id): score for response_id, score in scores.items()}
 
 
 def _explained(error: Exception) -> UserError:

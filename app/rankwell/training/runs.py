@@ -37,7 +37,7 @@ def start(
     """
     project = projects.lock(db, project_id)
     if from_version is not None:
-        versions.chosen(db, project, from_version)
+        versions.with_weights(db, project, from_version)
     if run := active(db, project.id):
         return run.id, False
     projects.require_unarchived(project)

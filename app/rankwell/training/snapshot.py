@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +11,39 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from rankwell.core.columns import unindexed
+from rankwell.core.columns import Record, unindexed
 from rankwell.judgments import judgments
-from rankwell.judgments.comparisons import comparisons, tally
+from rankwell.judgments.comparisons import Comparison, comparisons, tally
+from rankwell.judgments.tables import annotators
 from rankwell.judgments.tables import judgments as judgment_table
 from rankwell.projects.tables import items, prompts
 from rankwell.projects.texts import responses_by_id
+from rankwell.quality import agreement
 from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS, PAIR, Pairs
+from rankwell.registry.evidence import Evidence, Witness
 from rankwell.registry.versions import DataAccount
 
 _BATCH = 500
 _HALVES = {"slightly": 1, "clearly": 2, None: 2, "much": 3}  # a vote's strength, doubled so that its sums are whole
 _HELD_OUT = ("validation", "test", "human_test")
+_JUDGMENTS = (
+    sa.select(
+        *items.c["prompt_id", "withdrawn"],
+        *judgment_table.c["item_id", "origin", "shown", "ranks", "best", "strength", "ratings", "metadata"],
+        prompts.c.split,
+        items.c.metadata.label("item_metadata"),
+        annotators.c.name.label("annotator"),
+        judgments.STANDS.label("stands"),
+        judgments.IS_REGULAR.label("is_regular"),
+    )
+    .select_from(
+        items.join(prompts)
+        .join(judgment_table, judgment_table.c.item_id == items.c.id)
+        .outerjoin(annotators, annotators.c.id == judgment_table.c.annotator_id)
+    )
+    .where(items.c.prompt_id.in_(sa.bindparam("prompts", expanding=True)), judgments.STANDS | judgments.AS_FIRST_JUDGED)
+    .order_by(judgment_table.c.id)
+)
 
 Votes = dict[tuple[int, int], list[int]]
 
@@ -33,6 +54,7 @@ class Snapshot:
 
     newest_judgment_id: int
     pairs: dict[str, Pairs] = field(default_factory=dict)  # by the names in _HELD_OUT
+    evidence: Evidence = field(default_factory=Evidence)
     train: int = 0
     ties: int = 0
     total: int = 0
@@ -68,10 +90,10 @@ class Snapshot:
 
     def save(self, path: Path) -> None:
         """The file appears whole or not at all."""
-        counts = orjson.dumps({name: value for name, value in vars(self).items() if name != "pairs"})
+        counts = orjson.dumps({name: value for name, value in vars(self).items() if name not in ("pairs", "evidence")})
         partial = path.with_suffix(".partial")
         with partial.open("wb") as file:
-            np.savez(file, counts=counts, allow_pickle=False, **self.pairs)
+            np.savez(file, counts=counts, evidence=self.evidence.dumped(), allow_pickle=False, **self.pairs)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -81,7 +103,8 @@ class Snapshot:
         with np.load(path) as saved:
             counts = orjson.loads(saved["counts"].item())
             counts["left_out"] = Counter(counts["left_out"])
-            return cls(**counts, pairs={name: saved[name] for name in _HELD_OUT})
+            evidence = Evidence.loaded(saved["evidence"].item())
+            return cls(**counts, evidence=evidence, pairs={name: saved[name] for name in _HELD_OUT})
 
 
 @dataclass
@@ -91,15 +114,17 @@ class _Tallies:
     votes: Votes = field(default_factory=dict)
     halves: Votes = field(default_factory=dict)
     human_votes: Votes = field(default_factory=dict)
+    judged: list[tuple[Record, list[Comparison]]] = field(default_factory=list)
 
 
 def write(db: sa.Connection, project_id: int, path: Path) -> Snapshot:
     """Write a line for each judged prompt. The connection must see one unchanging state of the data."""
     snapshot = Snapshot(judgments.newest_id(db, project_id))
-    held_out = {name: bytearray() for name in _HELD_OUT}
+    held_out, witness = {name: bytearray() for name in _HELD_OUT}, Witness()
     with path.open("wb") as file:
         for prompt_ids in _batches(db, project_id):
-            file.writelines(_lines(db, prompt_ids, snapshot, held_out))
+            file.writelines(_lines(db, prompt_ids, snapshot, held_out, witness))
+    snapshot.evidence = witness.evidence(asdict(agreement.of_project(db, project_id)))
     snapshot.pairs = {name: np.frombuffer(packed, PAIR) for name, packed in held_out.items()}
     return snapshot
 
@@ -115,10 +140,11 @@ def _batches(db: sa.Connection, project_id: int) -> Iterator[Sequence[int]]:
 
 
 def _lines(
-    db: sa.Connection, prompt_ids: Sequence[int], snapshot: Snapshot, held_out: dict[str, bytearray]
+    db: sa.Connection, prompt_ids: Sequence[int], snapshot: Snapshot, held_out: dict[str, bytearray], witness: Witness
 ) -> Iterator[bytes]:
     tallies = _count_votes(db, prompt_ids, snapshot)
-    texts = responses_by_id(db, (i for counted in tallies.values() for pair in counted.votes for i in pair))
+    compared = (i for counted in tallies.values() for pair in counted.votes for i in pair)
+    texts = responses_by_id(db, compared, with_sources=True)
 
     def packed(prompt_id: int, votes: Votes) -> bytes:
         pairs = [
@@ -138,6 +164,7 @@ def _lines(
         if prompt.split == "test":
             held_out["human_test"] += packed(prompt.id, tallies[prompt.id].human_votes)
         place = {response_id: index for index, response_id in enumerate(sorted({i for pair in votes for i in pair}))}
+        witness.see(prompt, tallies[prompt.id].judged, {response_id: texts[response_id] for response_id in place})
         line: dict[str, Any] = {
             "split": prompt.split,
             "prompt": prompt.messages,
@@ -152,22 +179,19 @@ def _lines(
 
 def _count_votes(db: sa.Connection, prompt_ids: Sequence[int], snapshot: Snapshot) -> dict[int, _Tallies]:
     tallies: dict[int, _Tallies] = defaultdict(_Tallies)
-    verdict = judgment_table.c["origin", "shown", "ranks", "best", "strength"]
-    rows = db.execute(
-        sa.select(items.c.prompt_id, items.c.withdrawn, *verdict)
-        .join_from(items, judgment_table)
-        .where(items.c.prompt_id.in_(prompt_ids), judgments.STANDS)
-        .order_by(judgment_table.c.id)
-    )
-    for row in rows:
+    for row in db.execute(_JUDGMENTS, {"prompts": prompt_ids}):
+        counts = row.stands if row.split == "train" else row.is_regular
+        if not (counts or row.stands):
+            continue
         said = list(comparisons(row.shown, row.ranks, row.best))
         ties = sum(comparison.tie for comparison in said)
         snapshot.total += len(said) - ties
-        if row.withdrawn:
-            snapshot.left_out["withdrawn"] += len(said) - ties
+        if row.withdrawn or not counts:
+            snapshot.left_out["withdrawn" if row.withdrawn else "judged_again"] += len(said) - ties
         elif said:
             snapshot.ties += ties
             counted = tallies[row.prompt_id]
+            counted.judged.append((row, said))
             tally(counted.votes, said)
             tally(counted.halves, said, _HALVES[row.strength])
             if row.origin != "model":

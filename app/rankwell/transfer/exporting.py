@@ -104,6 +104,7 @@ def _as_row(row: Record, earlier: Sequence[Record], texts: Mapping[int, Response
             created_at=stored.created_at,
             seconds=stored.seconds,
             surplus=stored.surplus,
+            rejudged=stored.purpose == "re-judge",
             guidelines_version=stored.guidelines_version,
             superseded_at=stored.superseded_at,
         )

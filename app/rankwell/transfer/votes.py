@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rankwell.annotation import queue
+from rankwell.annotation import queue, rejudging
 from rankwell.core.columns import digest, now
 from rankwell.formats.rows import Vote
 from rankwell.judgments import annotators, judgments
@@ -65,6 +65,9 @@ def store(
                 unsaved[key].superseded_at = earlier.superseded_at
             elif key not in known:
                 new.append(earlier)
+        if vote.rejudged:
+            replaced = [earlier.superseded_at for earlier in entry.row.earlier if not earlier.rejudged]
+            rejudging.mark(db, entry.item_id, (replaced and replaced[-1]) or judgment.created_at)
         known.add((entry.item_id, judgment.digest))
         unsaved[entry.item_id, judgment.digest] = judgment
         is_new[index] = True
@@ -97,6 +100,7 @@ def _judgment(
         order_known=vote.shown is not None,
         verdict=vote.verdict,
         digest=judgments.vote_digest(voter, shown, vote.verdict),
+        purpose="re-judge" if vote.rejudged else "regular",
         import_id=import_id,
         seconds=vote.seconds,
         guidelines_version=vote.guidelines_version,

@@ -19,8 +19,10 @@ from rankwell.web.pages import (
     items,
     people,
     recipe,
+    sets,
     settings,
     team,
+    versions,
 )
 from rankwell.web.protection import Protection
 
@@ -38,7 +40,21 @@ def create_app(deployment: Deployment) -> FastAPI:
     app.state.deployment = deployment
     failures.install(app)
     private = [Depends(identify)]
-    for pages in (annotate, home, account, people, dashboard, recipe, history, items, data, team, settings):
+    for pages in (
+        annotate,
+        home,
+        account,
+        people,
+        dashboard,
+        recipe,
+        versions,
+        sets,
+        history,
+        items,
+        data,
+        team,
+        settings,
+    ):
         app.include_router(pages.router, dependencies=private)
     app.include_router(annotation.router, prefix=API_PREFIX, dependencies=private)
     app.include_router(entrance.public)

@@ -13,7 +13,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from rankwell.core import jobs
 from rankwell.core.settings import bundled
 from rankwell.projects.projects import Project
-from rankwell.web import assets, markdown
+from rankwell.reports.report import missing_test_prompts
+from rankwell.web import assets, chart_points, markdown
 from rankwell.web.access import ProjectVisit, Visit
 from rankwell.web.languages import LANGUAGES, language_of, translations
 
@@ -35,10 +36,14 @@ def environment(language: str) -> jinja2.Environment:
     catalogue = translations(language)
     templates.install_gettext_translations(catalogue, newstyle=True)  # type: ignore[attr-defined]
     templates.globals |= {"language": language, "languages": LANGUAGES, "asset": assets.url, "link": link}
+    templates.globals["missing"] = missing_test_prompts
     templates.filters |= {
         "markdown": markdown.render,
         "number": "{:,}".format,
         "percent": "{:.1%}".format,
+        "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
+        "renamed": chart_points.renamed,
+        "set_points": chart_points.of_set,
         "utc": _utc,
         "shell": shlex.quote,
         "with_indices": lambda values: [(value, index) for index, value in enumerate(values)],

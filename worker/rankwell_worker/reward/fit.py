@@ -56,6 +56,10 @@ class Objective:
         loss, by_row = self._pairs.objective(self.scores(step), self._start_scores)
         return loss + l2 / 2 * (step**2).sum(), (by_row.astype(np.float32) @ self._features) / self._scale + l2 * step
 
+    def minimum(self, step: Vector, l2: float) -> Vector:
+        """The best step, sought from this one."""
+        return minimize(self, step, args=(l2,), jac=True, method="L-BFGS-B", options={"maxiter": 500}).x
+
     def scores(self, step: Vector) -> Vector:
         return self._start_scores + self._features @ (step / self._scale).astype(np.float32)
 
@@ -80,7 +84,7 @@ def fit_head(
     curve = Curve("penalties", len(L2_GRID))
     fits, surprises = [], []
     for number, l2 in enumerate(L2_GRID.tolist(), 1):
-        step = minimize(objective, step, args=(l2,), jac=True, method="L-BFGS-B", options={"maxiter": 500}).x
+        step = objective.minimum(step, l2)
         head = objective.head(step)
         fits.append(Fit(head, l2, Calibration.of(validation, head.score(validation_features))))
         surprises.append(fits[-1].calibration.surprise + (np.log(l2 / DEFAULT_L2) / L2_SPREAD) ** 2 / 2)

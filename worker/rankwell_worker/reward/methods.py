@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import asdict, dataclass, replace
 
+import numpy as np
 import torch
 
 from rankwell_worker.reward.backbone import Head, read_head
@@ -16,6 +17,7 @@ from rankwell_worker.reward.finetune import Validation, fine_tune
 from rankwell_worker.reward.fit import Calibration, Fit, fit_head
 from rankwell_worker.reward.hardware import Hardware, precision_name
 from rankwell_worker.reward.learner import HEAD, Examples, Learner, tuned_model
+from rankwell_worker.reward.learning import write_learning_scores
 from rankwell_worker.reward.loss import Comparisons
 from rankwell_worker.reward.options import Options
 
@@ -46,19 +48,23 @@ class Training:
         self._backbone, self._folder = source.backbone, options.output / "model"
         self._train, self._train_tokens = train, data.splits["train"].tokens
         self._validation = Comparisons.for_validation(data.splits["validation"])
-        self._validation_tokens, self._test_tokens = data.splits["validation"].tokens, data.splits["test"].tokens
+        self._validation_tokens, self._test = data.splits["validation"].tokens, data.splits["test"]
 
     def run(self) -> Trained | None:
         """The first process writes the model's folder. The others only help, and get None."""
         # Whatever is reported or compared with the export is in fp32; the fit does not mind bf16's rounding.
-        wanted = [(self._train_tokens, self._hardware.dtype), (self._validation_tokens, torch.float32)]
-        if is_head := self._options.recipe.method == "head":
-            wanted.append((self._test_tokens, torch.float32))  # into the cache, while the model is loaded
-        train_features, validation_features = self._source.get("encoding", *wanted, together=True)[:2]
+        held_out = [(tokens, torch.float32) for tokens in (self._validation_tokens, self._test.tokens)]
+        train_features, validation_features, test_features = self._source.get(
+            "encoding", (self._train_tokens, self._hardware.dtype), *held_out, together=True
+        )
         backbone = self._backbone
         start = read_head(backbone.load()) if backbone.is_reward_model else Head.zero(backbone.width)
         fit = self._fit(start, train_features, validation_features)
-        if is_head:
+        if self._hardware.rank == 0:
+            path, test_ids = self._options.output / "learning.npz", np.asarray(self._test.response_ids)
+            write_learning_scores(path, start, fit, train_features, self._train, test_features, test_ids)
+        del test_features
+        if self._options.recipe.method == "head":
             return self._save_head(fit) if self._hardware.rank == 0 else None
 
         examples = Examples(self._train_tokens, self._train, start.score(train_features))

@@ -14,6 +14,7 @@ class Options:
     cache: Path
     resume: Path  # the folder for checkpoints
     live: Path | None = None
+    versions: list[Path] = field(default_factory=list)  # if any, they only score, and nothing is trained
     halvings: int = 0
     recipe: Recipe = field(default_factory=Recipe)
 
@@ -22,4 +23,5 @@ class Options:
         values = json.loads(path.read_bytes())
         names = ("snapshot", "output", "cache", "resume", "live")
         paths = {name: Path(values[name]) for name in names if values.get(name)}
-        return cls(**values | paths | {"recipe": Recipe.read(values.get("recipe") or {})})
+        versions = [Path(folder) for folder in values.get("versions", [])]
+        return cls(**values | paths | {"versions": versions, "recipe": Recipe.read(values.get("recipe") or {})})

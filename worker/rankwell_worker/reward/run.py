@@ -4,16 +4,14 @@ import errno
 import json
 import os
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 
-from rankwell_worker.reward.backbone import Backbone, Head, open_backbone
+from rankwell_worker.reward.backbone import Backbone, open_backbone
 from rankwell_worker.reward.dataset import Data, TokenFile, tokenize
 from rankwell_worker.reward.events import Events, RunError
-from rankwell_worker.reward.export import MANIFEST, Manifest, saved_backbone, saved_head, verify_version
+from rankwell_worker.reward.export import MANIFEST, Manifest, verify_version
 from rankwell_worker.reward.features import FeatureSource
 from rankwell_worker.reward.hardware import Hardware, is_out_of_memory, precision_name
 from rankwell_worker.reward.loss import Comparisons
@@ -21,14 +19,18 @@ from rankwell_worker.reward.methods import Trained, Training
 from rankwell_worker.reward.options import Options
 from rankwell_worker.reward.pretrained import find_pretrained
 from rankwell_worker.reward.recipe import TUNING, Recipe
+from rankwell_worker.reward.scoring import VersionScorer, held_out_scores
 
 VERIFIED_ROWS = 4
 
 
 def run(options: Options, events: Events) -> None:
-    """Write `model/` and then `result.json` into the output folder, or raise RunError."""
+    """Fill the output folder, `result.json` last, or raise RunError."""
     try:
-        _run(options, events)
+        result = _score_versions(options, events) if options.versions else _train(options, events)
+        if result:
+            with (options.output / "result.json").open("w") as file:
+                json.dump(result, file, allow_nan=False)
     except Exception as error:
         if is_out_of_memory(error):
             raise RunError(
@@ -44,7 +46,13 @@ def run(options: Options, events: Events) -> None:
         raise
 
 
-def _run(options: Options, events: Events) -> None:
+def _score_versions(options: Options, events: Events) -> dict[str, Any]:
+    scorer = VersionScorer(options, Hardware(halvings=options.halvings), events)
+    return {"scores": [scorer.scores(folder, "a version") for folder in options.versions]}
+
+
+def _train(options: Options, events: Events) -> dict[str, Any] | None:
+    """None in every process but the first."""
     hardware = Hardware(options.recipe.micro_batch_tokens, options.halvings)
     backbone = _open(options, hardware, events)
     source = FeatureSource(backbone, hardware, options.cache, events)
@@ -57,21 +65,18 @@ def _run(options: Options, events: Events) -> None:
 
     trained = Training(source, data, train, replace(options, recipe=recipe), hardware, events).run()
     if trained is None:
-        return
-    scores = _held_out_scores(trained.source, trained.head, data)
+        return None
+    scores = held_out_scores(trained.source, trained.head, data)
     encoded = source.encoded
     cached = sum(len(split.tokens) for split in data.splits.values()) - encoded
     if recipe.method == "head":
         events.log(f"{cached:,} responses came from the cache, and {encoded:,} were new.")
-    live_scores = None
-    if options.live:
-        try:
-            live_scores = _live_scores(options.live, source, data, options, hardware, events)
-        except (RunError, FileNotFoundError, json.JSONDecodeError, SafetensorError) as error:
-            events.log(f"The live version could not be scored, so there is nothing to compare with: {error}")
+    live_scores = options.live and VersionScorer(options, hardware, events, (source, data)).scores(
+        options.live, "the live version"
+    )
     _verify(trained, data, options, events)
 
-    result = _describe(recipe, backbone) | {
+    return _describe(recipe, backbone) | {
         "device": hardware.device.type,
         "precision": precision_name(hardware.dtype),
         "micro_batch_tokens": hardware.batch_tokens,
@@ -88,8 +93,6 @@ def _run(options: Options, events: Events) -> None:
         "scores": scores,
         "live_scores": live_scores,
     }
-    with (options.output / "result.json").open("w") as file:
-        json.dump(result, file, allow_nan=False)
 
 
 def _open(options: Options, hardware: Hardware, events: Events) -> Backbone:
@@ -99,7 +102,7 @@ def _open(options: Options, hardware: Hardware, events: Events) -> Backbone:
         # The model card should credit what the version was made from, not name a folder on the server.
         made_from = Manifest.read(pretrained.folder)
         pretrained = replace(pretrained, name=made_from.backbone, revision=made_from.revision)
-        backbone = replace(backbone, pretrained=pretrained)
+        backbone = replace(backbone, pretrained=pretrained, fingerprint=made_from.fingerprint)
     start = "its own reward head" if backbone.is_reward_model else "a new head"
     events.log(
         f"Using {backbone.layers} layers of {'an earlier version of ' * is_version}{pretrained.name}, with {start}, "
@@ -124,27 +127,6 @@ def _training_pairs(data: Data, backbone: Backbone, recipe: Recipe, events: Even
     if not train.prompts:
         raise RunError("Nothing is left to train on: every training pair is a tie, and the recipe leaves ties out.")
     return train
-
-
-def _held_out_scores(source: FeatureSource, head: Head, data: Data) -> dict[int, float]:
-    splits = data.splits["validation"], data.splits["test"]
-    matrices = source.get("scoring", *((split.tokens, torch.float32) for split in splits))
-    return {
-        response_id: score
-        for split, features in zip(splits, matrices, strict=True)
-        for response_id, score in zip(split.response_ids, head.score(features).tolist(), strict=True)
-    }
-
-
-def _live_scores(
-    folder: Path, source: FeatureSource, data: Data, options: Options, hardware: Hardware, events: Events
-) -> dict[int, float]:
-    live, head, ours = Manifest.read(folder), saved_head(folder), source.backbone
-    if (live.fingerprint, live.limits) != (ours.fingerprint, ours.limits):
-        events.log(f"Scoring the live version, which rests on {live.layers} layers of {live.backbone}.")
-        source = FeatureSource(saved_backbone(folder), hardware, options.cache, events)
-        data = tokenize(options.snapshot, source.backbone, options.cache, events, skip="train")
-    return _held_out_scores(source, head, data)
 
 
 def _verify(trained: Trained, data: Data, options: Options, events: Events) -> None:

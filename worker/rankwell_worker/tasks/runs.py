@@ -1,4 +1,4 @@
-"""The task that does a run."""
+"""The task that does a run, or scores an evaluation set."""
 
 import threading
 

@@ -6,38 +6,47 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from rankwell.core import jobs, services
+from rankwell.judgments import judgments
 from rankwell.projects.projects import Project
-from rankwell.registry import versions
-from rankwell.reports import browsing, progress, report
+from rankwell.registry import records, versions
+from rankwell.reports import advice, progress
 from rankwell.training import runs, schedule, workplace
-from rankwell.web import chart, loss_chart
+from rankwell.web import chart_points
 from rankwell.web.access import Manager, Member, Reviewer, RowId
 from rankwell.web.rendering import link, page, redirect
 
 router = APIRouter(prefix="/projects/{project}")
 
-_RUNS_LISTED = 10
+_RUNS_LISTED = 5
 
 
 @router.get("")
 def dashboard(visit: Member) -> Response:
     if not visit.may("reviewer"):
         return redirect(visit, link(visit.project, "annotate"))
+    counted = progress.of_project(visit.db, visit.project)
     with visit.db.snapshot() as db:
-        every = versions.of_project(db, visit.project.id)
-        return page(
-            visit,
-            "dashboard.html",
-            version=versions.current(db, visit.project.id),
-            missing=report.missing_test_prompts,
-            version_of_run={version.job_id: version for version in every},
-            chart=chart.accuracy_by_version(every),
-            progress=progress.of_project(db, visit.project),
-            runs=runs.recent(db, visit.project.id, _RUNS_LISTED),
-            flagged=browsing.count(db, visit.project, "flagged"),
-            skipped=browsing.count(db, visit.project, "skipped"),
-            **_training(db, visit.project),
+        latest = versions.latest(db, visit.project.id, chart_points.MOST_VERSIONS)
+        version, newest = versions.current(db, visit.project.id), next(iter(latest), None)
+        analysis = records.analysis_of(db, version) if version else {}
+        new = judgments.count_after(
+            db, visit.project.id, newest.newest_judgment_id if newest else 0, up_to=advice.MOST_NEW
         )
+        training, recent = _training(db, visit.project), runs.recent(db, visit.project.id, _RUNS_LISTED)
+    is_training = any(run.state in jobs.ACTIVE for run in recent)
+    return page(
+        visit,
+        "dashboard.html",
+        version=version,
+        newest=newest,
+        analysis=analysis,
+        advice=advice.next_step(counted, version, newest, analysis, new, is_training),
+        version_of_run={version.job_id: version for version in latest},
+        tested=chart_points.of_versions(latest),
+        progress=counted,
+        runs=recent,
+        **training,
+    )
 
 
 @router.get("/training")
@@ -62,7 +71,7 @@ def run_page(visit: Reviewer, run_id: RowId, already: bool = False) -> Response:
     with visit.db.snapshot() as db:
         context = _run(db, visit.project, run_id)
         version = versions.newest(db, job_id=run_id)
-    return page(visit, "run.html", already=already, version=version, missing=report.missing_test_prompts, **context)
+    return page(visit, "run.html", already=already, version=version, **context)
 
 
 @router.get("/runs/{run_id}/progress")
@@ -96,6 +105,6 @@ def _run(db: sa.Connection, project: Project, run_id: int) -> dict[str, Any]:
     return {
         "run": runs.get(db, project.id, run_id),
         "lines": jobs.read_log(db, run_id),
-        "losses": loss_chart.of_curve(jobs.read_curve(db, run_id)),
+        "losses": chart_points.of_losses(jobs.read_curve(db, run_id)),
         "alive": services.alive(db),
     }

@@ -14,10 +14,9 @@ router = APIRouter()
 @router.get("/")
 def home_page(visit: SignedIn) -> Response:
     with visit.db.read() as db:
-        mine = [
-            (project, role, *progress.item_counts(db, project))
-            for project, role in projects.all_seen_by(db, visit.user)
-        ]
+        seen = projects.all_seen_by(db, visit.user)
+    counted = ((project, role, progress.of_project(visit.db, project)) for project, role in seen)
+    mine = [(project, role, counts.items, counts.finished_items) for project, role, counts in counted]
     return page(visit, "home.html", mine=mine)
 
 

@@ -24,7 +24,7 @@ async def _choices(request: Request) -> dict[str, object]:
 @router.get("")
 def run_form(visit: Manager) -> Response:
     with visit.db.read() as db:
-        earlier = versions.of_project(db, visit.project.id)
+        earlier = versions.retained(db, visit.project.id)
     return page(visit, "recipe.html", recipe=Recipe.of(visit.project.recipe), ranges=RANGES, versions=earlier)
 
 

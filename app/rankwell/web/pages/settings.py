@@ -1,6 +1,7 @@
 """A project's settings, guidelines and end."""
 
 import shutil
+from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
@@ -81,8 +82,8 @@ def set_state(visit: Manager, state: Annotated[ProjectState, Form()]) -> Respons
 @router.get("/delete")
 def delete_page(visit: Manager) -> Response:
     with visit.db.snapshot() as db:
-        held, every = progress.of_project(db, visit.project), versions.of_project(db, visit.project.id)
-        items = browsing.count(db, visit.project, "all")
+        every, items = versions.of_project(db, visit.project.id), browsing.count(db, visit.project, "all")
+    held = progress.of_project(visit.db, visit.project, oldest=timedelta(0))
     return page(visit, "delete_project.html", items=items, progress=held, versions=every)
 
 

@@ -1,0 +1,63 @@
+"""A version's plain transformers folder, as a copy or as a download."""
+
+import io
+import shutil
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from rankwell.core.errors import NotFoundError, UserError
+from rankwell.registry.versions import Version
+
+_PIECE = 2**20
+
+
+def copy(home: Path, version: Version, destination: Path) -> None:
+    if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
+        raise UserError("%(folder)s exists and is not an empty folder. Name a new one.", folder=str(destination))
+    shutil.copytree(_folder(home, version), destination, dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+
+def zipped(home: Path, version: Version, name: str) -> Iterator[bytes]:
+    """A zip file with one folder, in pieces. The files are opened now, so that pruning cannot cut it short."""
+    with ExitStack() as stack:
+        paths = sorted(path for path in _folder(home, version).iterdir() if path.is_file())
+        files = [
+            (zipfile.ZipInfo.from_file(path, f"{name}/{path.name}"), stack.enter_context(path.open("rb")))
+            for path in paths
+        ]
+        return _pieces(files, stack.pop_all())
+
+
+class _Pipe(io.BytesIO):
+    """zipfile writes a stream, and never goes back to a header, if its file refuses to seek."""
+
+    def seek(self, *_: object) -> int:
+        raise io.UnsupportedOperation
+
+    def take(self) -> bytes:
+        written = self.getvalue()
+        self.__init__()  # type: ignore[misc]
+        return written
+
+
+def _pieces(files: Sequence[tuple[zipfile.ZipInfo, BinaryIO]], opened: ExitStack) -> Iterator[bytes]:
+    pipe = _Pipe()
+    with opened, zipfile.ZipFile(pipe, "w") as archive:
+        for info, file in files:
+            with archive.open(info, "w") as member:
+                while piece := file.read(_PIECE):
+                    member.write(piece)
+                    yield pipe.take()
+    yield pipe.take()
+
+
+def _folder(home: Path, version: Version) -> Path:
+    if not version.model_folder(home).is_dir():
+        raise NotFoundError(
+            "The files of version %(number)s are missing. Check that every process has the same data folder.",
+            number=version.number,
+        )
+    return version.model_folder(home)
