@@ -69,7 +69,8 @@ def spearman(first: Floats, second: Floats, prompt: Ids) -> Estimate | None:
 def _ratio(totals: Floats, sizes: Floats) -> tuple[float, float]:
     """The mean of all values, and its standard error."""
     centre, prompts = totals.sum() / sizes.sum(), len(totals)
-    return float(centre), math.sqrt(((totals - centre * sizes) ** 2).sum() * prompts / (prompts - 1)) / sizes.sum()
+    variance = ((totals - centre * sizes) ** 2).sum() * prompts / (prompts - 1) / sizes.sum() ** 2
+    return float(centre), math.sqrt(variance)
 
 
 def _ranks(values: Floats) -> Floats:
