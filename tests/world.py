@@ -5,6 +5,7 @@
 
 import io
 import json
+import random
 from contextlib import ExitStack
 from datetime import timedelta
 from functools import cache
@@ -24,6 +25,7 @@ from tests.servers import Installation
 
 PASSWORD = "correct horse"
 ROLES = {"mia": "manager", "rev": "reviewer"}
+SOURCES = {"<b>large</b>": 1.0, "medium": 0.0, "small": -1.0}
 
 
 def unjudged(count, responses=2):
@@ -44,6 +46,29 @@ def planted(count, start=0, **extra):
         }
         for n in range(start, start + count)
     ]
+
+
+def ranked(count):
+    """Rankings of two or three responses, each of which states its own score."""
+    chance = random.Random(0)
+    for n in range(count):
+        sources = chance.sample(list(SOURCES), 2 + n % 2)
+        scores = [SOURCES[source] + chance.gauss(0, 1) for source in sources]
+        felt = [value + chance.gauss(0, 1.5) for value in scores]
+        earlier = [{"role": "user", "content": f"Before {n}"}, {"role": "assistant", "content": "Yes"}]
+        yield {
+            "prompt": [*earlier * (n % 3 == 0), {"role": "user", "content": f"Question {n}"}],
+            "responses": [
+                {"text": f"{value:+.6f} " + "x" * chance.randrange(50), "source": source}
+                for value, source in zip(scores, sources, strict=True)
+            ],
+            "ranks": [1 + sorted(felt, reverse=True).index(value) for value in felt],
+            "ratings": [min(10, max(1, round(5 + value))) for value in felt],
+            "strength": chance.choice(["slightly", "much"]),
+            "annotator": chance.choice(["ann", "bob"]),
+            "topic": chance.choice(["maths", "art"]),
+            "serial": n,
+        }
 
 
 def jsonl(rows):

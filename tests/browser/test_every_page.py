@@ -10,7 +10,7 @@ from rankwell.core import jobs
 from rankwell.core.errors import UserError
 from rankwell.training import foreground, runs
 from rankwell.training.recipe import Recipe
-from tests.world import jsonl, planted
+from tests.world import jsonl, planted, ranked
 
 RICH = "# Head\n\n```python\nprint('a', 1)  # b\n```\n\n|a|b|\n|-|-|\n|1|2|\n\n- [c](https://a.example) $x^2$\n\n"
 
@@ -18,13 +18,16 @@ RICH = "# Head\n\n```python\nprint('a', 1)  # b\n```\n\n|a|b|\n|-|-|\n|1|2|\n\n-
 def furnish(world, tiny_model):
     """Returns the path of each page."""
     world.load(jsonl(planted(200, origin="model")) + b"oops\n")
+    world.load(ranked(30), split="test")
     world.load([{"prompt": f"Q{n}", "responses": [RICH + word for word in "abc"[: 2 + n % 2]]} for n in range(4)])
     admin, project = world["admin"], world.project()
     admin.post("/projects/p/settings/guidelines", data={"markdown": RICH})
     world.configure(ask_strength=True, ask_ratings=True)
     admin.judge(lease := admin.lease(), best=0, note="Why", strength="much")
     world["ann"].skip(world["ann"].lease(), flag="Why")
+    admin.post("/projects/p/sets", data={"name": "Hard"}, files={"file": jsonl(planted(30, start=190)) + b"oops"})
     foreground.train(world.deployment, project, Recipe(model=str(tiny_model), method="lora"))
+    foreground.score_sets(world.deployment, project)
     world.configure(recipe={"model": str(tiny_model), "ties": False})
     with world.db.write() as db:
         jobs.fail(db, jobs.claim(db, runs.start(db, project.id, "click")[0]), UserError("The run was cancelled."))
@@ -34,7 +37,8 @@ def furnish(world, tiny_model):
     ((flagged,),) = world.sql("SELECT item_id FROM leases WHERE flag IS NOT NULL")
     of_project = ["", "/annotate", "/history", f"/history/{lease['lease']}", "/items", "/items/1", f"/items/{flagged}"]
     of_project += ["/data", "/imports/1", "/team", "/settings", "/settings/delete", "/runs/1", "/runs/2", "/runs/3"]
-    of_project += ["/recipe"]
+    of_project += ["/recipe", "/versions", "/versions/1", "/versions/1/evaluation", "/versions/1/mistakes", "/sets"]
+    of_project += ["/use"]
     return ["/", "/sign-in", "/account", "/people", "/import", "/nowhere", invitation, reset] + [
         f"/projects/p{path}" for path in of_project
     ]

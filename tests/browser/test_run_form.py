@@ -33,12 +33,13 @@ def test_a_manager_picks_fine_tuning_and_watches_the_loss(world, site, tiny_mode
     with ThreadPoolExecutor() as pool:
         pool.submit(runner.execute, world.deployment, claim, threading.Event(), hold_the_end)
         try:
-            expect(page.get_by_text("Optimizer steps")).to_be_visible(timeout=120_000)
+            expect(page.get_by_text("Optimizer steps")).to_be_attached(timeout=120_000)
             expect(page.get_by_text("The best so far")).to_be_visible()
         finally:
             seen.set()
     expect(page.locator("#trained")).to_contain_text("LoRA fine-tuning")
     expect(page.locator("#trained")).to_contain_text("Step kept")
-    expect(page.locator(".losses polyline")).to_have_count(2)
-    expect(page.locator(".losses circle.kept")).to_be_visible()
+    expect(page.locator("rankwell-chart canvas")).to_be_visible()
+    lines = page.locator("rankwell-chart").evaluate("({chart}) => chart.data.datasets.map((line) => line.label)")
+    assert lines == ["Validation", "Train", "The point that was kept"]
     assert world.project().recipe == {"model": str(tiny_model)}

@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+import sqlalchemy as sa
 
 from rankwell.core import jobs
 from rankwell.core.errors import UserError
+from rankwell.registry.tables import evaluations
 from rankwell.training import runner, schedule
 from tests.needs import only_sqlite
 from tests.plain_transformers import accuracy_of
@@ -41,8 +43,11 @@ def test_each_run_gives_a_version_and_only_a_good_one_goes_live(world, tiny_mode
     assert (second.number, second.live, second.recipe["encoded"]) == (2, False, 14)
     assert second.validation["live_loss"] == pytest.approx(first.validation["loss"], abs=1e-4)
     page = world["rev"].get("/projects/p").text
-    assert f"Test pairs</dt><dd>{first.test['pairs'] + 7}<" in page, "the live version was tested again"
-    assert "Version 1, trained" in page and ">v2</text>" in page
+    assert f"of {first.test['pairs'] + 7} pairs" in page, "the live version was tested again"
+    assert "Version 1, trained" in page and "<bdi>v2</bdi>" in page
+    curve = world.sql(sa.select(evaluations.c.learning).order_by(evaluations.c.version_id))[0].learning["points"]
+    assert len(curve) == 4 and curve[-1]["value"] == first.test["accuracy"]
+    assert curve[-1]["labels"] == first.data["used"]["train"] == pytest.approx(8 * curve[0]["labels"], abs=8)
     assert "did not go live" in world["rev"].get("/projects/p/runs/2").text
 
 

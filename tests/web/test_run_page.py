@@ -1,9 +1,10 @@
 import math
+import re
 
 import pytest
 
 from rankwell.training.monitor import Monitor
-from rankwell.web import loss_chart
+from rankwell.web import chart_points
 from tests.needs import only_sqlite
 from tests.servers import wait_for
 from tests.training.running import claimed
@@ -23,17 +24,8 @@ def monitor_of(world):
     return Monitor(world.db, claimed(world, "a/b"), lambda event: None, str)
 
 
-def test_losses_are_placed_on_round_axes_with_the_kept_point():
-    chart = loss_chart.of_curve(CURVE | {"train": [[10, 0.69], [20, 0.51]]})
-    assert chart.lines == {"train": [(25, 5), (50, 95)], "validation": [(0, 25), (50, 50)]} and chart.kept == (50, 50)
-    assert chart.x_ticks == {0: 0, 10: 25, 20: 50, 30: 75, 40: 100}
-    assert chart.y_ticks == {"0.50": 100, "0.55": 75, "0.60": 50, "0.65": 25, "0.70": 0}
-
-
-def test_a_curve_of_no_points_or_one_can_be_drawn():
-    assert loss_chart.of_curve(CURVE | {"train": [], "validation": [[0, None]], "best": None}) is None
-    chart = loss_chart.of_curve({"over": "penalties", "total": 1, "train": [[1, 0.0]], "validation": [], "best": 1})
-    assert chart.lines == {"train": [(0, 100)]} and chart.kept == (0, 100)
+def test_a_curve_with_no_finite_loss_is_not_drawn():
+    assert chart_points.of_losses(CURVE | {"train": [], "validation": [[0, None]], "best": None}) is None
 
 
 def test_the_curve_is_written_only_when_it_changes_and_outlasts_the_run(world):
@@ -46,7 +38,8 @@ def test_the_curve_is_written_only_when_it_changes_and_outlasts_the_run(world):
         assert world.count("job_curves") == 0
         monitor.curve(CURVE | {"train": [[10, 0.7], [20, math.nan]]})
     world["mia"].post("/projects/p/runs/1/cancel")
-    assert world["rev"].get("/projects/p/runs/1").text.count("<polyline") == 2
+    cells = re.findall(r'<td class="figure">(.*?)<', world["rev"].get("/projects/p/runs/1").text)
+    assert cells == ["0.6500", "–", "–", "0.7000", "0.6000", "–"]
 
 
 @only_sqlite

@@ -54,8 +54,8 @@ class SetFile:
         if self.counts["pairs"] > MAX_PAIRS or self.characters > MAX_CHARACTERS:
             raise FileError(
                 "An evaluation set may hold up to %(pairs)s pairs and %(characters)s characters. Use a sample.",
-                pairs=f"{MAX_PAIRS:,}",
-                characters=f"{MAX_CHARACTERS:,}",
+                pairs=format(MAX_PAIRS, ","),
+                characters=format(MAX_CHARACTERS, ","),
             )
 
     def content(self) -> bytes:

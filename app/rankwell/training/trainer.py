@@ -88,8 +88,8 @@ def _run(command: list[str], stderr_file: Path, monitor: Monitor, should_stop: C
         ) as child,
     ):
         reader = threading.Thread(target=_relay, args=(child.stdout, monitor, errors))
-        reader.start()
         try:
+            reader.start()
             while child.poll() is None:
                 if should_stop():
                     raise StoppedError
@@ -99,7 +99,9 @@ def _run(command: list[str], stderr_file: Path, monitor: Monitor, should_stop: C
             child.stdin.close()  # torchrun's ranks are in groups of their own, and they hold the reader's pipe
             with suppress(ProcessLookupError, PermissionError):  # macOS refuses where only zombies are left
                 os.killpg(child.pid, signal.SIGKILL)
-            reader.join()
+            child.wait()  # after Ctrl-C, Popen would wait only a moment
+            if reader.is_alive():
+                reader.join()
     if errors:
         raise errors[0]
     return child.returncode

@@ -1,0 +1,71 @@
+"""The dashboard says what to do next, and counts a large project without the reader waiting."""
+
+import re
+
+import pytest
+
+from rankwell.reports import progress
+from tests.needs import only_sqlite
+from tests.scored import polite, publish
+from tests.world import planted, unjudged
+
+
+def step(world):
+    return re.search(r'data-step="(\w+)"', world["mia"].get("/projects/p").text)[1]
+
+
+@only_sqlite
+def test_the_advice_follows_a_project_from_nothing_to_a_usable_model(world):
+    world.load([{"prompt": "No responses yet"}])
+    assert step(world) == "import"
+    world.load(planted(20))
+    page = world["mia"].get("/projects/p").text
+    assert "Judge about 120 more items" in page and "import more first" in page
+    publish(world.deployment)
+    assert step(world) == "judge"
+    world.load(planted(250))
+    assert step(world) == "retrain"
+    publish(world.deployment)
+    assert step(world) == "use"
+    publish(world.deployment, smaller=[len])
+    assert step(world) == "more_labels"
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("rows", "score", "expected"),
+    [
+        (planted(200), lambda text: 0.0, "chance"),
+        (planted(200, origin="model"), polite, "human_labels"),
+        ([row | {"chosen": row["chosen"] * 3} for row in planted(200)], polite, "length"),
+        (
+            planted(200) * 2 + [r | {"chosen": r["rejected"], "rejected": r["chosen"]} for r in planted(40)],
+            polite,
+            "guidelines",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_model_that_should_not_be_trusted_yet_is_not_recommended(world, rows, score, expected):
+    world.load(rows)
+    assert step(world) == "train"
+    publish(world.deployment, score)
+    assert step(world) == expected
+
+
+def test_a_large_project_shows_its_last_count_until_the_tick_renews_it(world, monkeypatch):
+    def shown():
+        page = world["mia"].get("/projects/p").text
+        return int(re.search(r'id="judgments">(\d+)', page)[1]), "Counted <time" in page
+
+    monkeypatch.setattr(progress, "LARGE", 10)
+    world.load(planted(5) + unjudged(5))
+    assert shown() == (5, False)
+    world.load(planted(6))
+    assert shown() == (6, False)
+    world.load(planted(8))
+    progress.recount_large(world.db)
+    assert shown() == (6, True)
+    world.sql("UPDATE censuses SET taken_at = '2000-01-01 00:00:00'")
+    progress.recount_large(world.db)
+    assert shown() == (8, True)
