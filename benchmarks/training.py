@@ -21,7 +21,8 @@ TRL_SETTINGS = {
     for size in (1, 2, 4, 8, 16)
     for attention, multiple in (("sdpa", None), ("eager", None), ("eager", 16))
 }
-FASTEST_ON_A_CPU = ["micro-batch 1, sdpa", "micro-batch 1, eager, padded to 16"]  # in fp32, and in bf16
+FASTEST_ON_A_CPU = {"torch.float32": "micro-batch 1, sdpa", "torch.bfloat16": "micro-batch 1, eager, padded to 16"}
+PARTS = ["tuned", "defaults", "scoring"]
 SCORING_BATCHES = {"cpu": [2, 8], "cuda": [16, 64]}
 
 
@@ -35,16 +36,14 @@ def main():
     parser.add_argument("--steps", type=int, help="in a round; by default 1 on a CPU and 20 on a GPU")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--search", action="store_true", help="try all of TRL's settings, as is always done on a GPU")
-    parser.add_argument("--only", choices=["training", "scoring"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         contest = Contest(options, Path(scratch))
         figures = {}
-        if options.only != "scoring":
-            figures |= contest.training()
-        if options.only != "training":
-            figures["scoring"] = contest.scoring()
+        for part in options.only:
+            figures |= getattr(contest, part)()
     if options.json:
         print_json(figures)
 
@@ -68,16 +67,22 @@ class Contest:
         self.operations = work.operations_per_token(backbone)
         self.peak = lambda dtype: work.peak_operations(self.hardware.device, dtype)
 
-    def training(self):
+    def tuned(self):
+        is_search = self.options.search or self.device == "cuda"
+        tried = TRL_SETTINGS if is_search else [FASTEST_ON_A_CPU[str(self.hardware.dtype)]]
+        tables = self.training({name: TRL_SETTINGS[name] for name in tried})
+        return {shape: _lead(table) for shape, table in tables.items()} | {"tuned": tables}
+
+    def defaults(self):
+        return {"defaults": self.training({"defaults": {"tuned_memory": False}})}
+
+    def training(self, rivals):
         options, dtype = self.options, self.hardware.dtype
         theirs = ("theirs", "Trainer", self.folder, options.method, dtype, options.pairs_per_step)
-        tried = TRL_SETTINGS if options.search or self.device == "cuda" else FASTEST_ON_A_CPU
         sides = {"Rankwell": (("ours", "Trainer", self.folder, options.method), {})}
-        sides |= {f"TRL, {name}": (theirs, TRL_SETTINGS[name]) for name in tried}
-        sides["TRL, defaults"] = (theirs, {"tuned_memory": False})
+        sides |= {f"TRL, {name}": (theirs, settings) for name, settings in rivals.items()}
         passes = {"full": 3, "lora": 2}[options.method]
-        tables = self.race(sides, f"{options.method} fine-tuning", dtype, passes, as_pairs=True)
-        return {shape: _lead(table) for shape, table in tables.items()} | {"training": tables}
+        return self.race(sides, f"{options.method} fine-tuning", dtype, passes, as_pairs=True)
 
     def scoring(self):
         import torch
@@ -100,13 +105,14 @@ class Contest:
         running = {name: Side(*arguments, **settings) for name, (arguments, settings) in sides.items()}
         if len({side.weights for side in running.values()}) != 1:
             raise SystemExit(f"The sides train different weights: { {n: s.weights for n, s in running.items()} }")
+        is_crowded = len(sides) > 3  # so many cannot all hold on to the memory of their last round
         for side in running.values():
-            side.seconds(next(iter(self.rounds.values()))[0])
+            side.seconds(next(iter(self.rounds.values()))[0], then_release=is_crowded)
         for shape, (_, *rounds) in self.rounds.items():
             rates, shares = ({name: [] for name in sides} for _ in range(2))
             for steps in rounds:
                 for name, side in running.items():
-                    seconds = side.seconds(steps)
+                    seconds = side.seconds(steps, then_release=is_crowded)
                     tokens = work.tokens(steps, shared=name == "Rankwell", as_pairs=as_pairs)
                     rates[name].append(work.count(steps, as_pairs) / seconds)
                     shares[name].append(100 * passes * self.operations * tokens / seconds / peak)

@@ -1,8 +1,10 @@
 """One side, in a process that lasts for all of its rounds."""
 
+import ctypes
 import importlib
 import multiprocessing
 import os
+import platform
 import resource
 import sys
 import time
@@ -19,8 +21,11 @@ class Side:
         self._pool.submit(_prepare_process, module, tuned_memory).result()  # before any argument imports torch there
         self.weights = self._pool.submit(_build, module, name, arguments, options).result()
 
-    def seconds(self, work):
-        return self._pool.submit(_seconds, work).result()
+    def seconds(self, work, *, then_release):
+        seconds = self._pool.submit(_seconds, work).result()
+        if then_release:
+            self._pool.submit(_release_memory).result()
+        return seconds
 
     def close(self):
         """Its peak memory in bytes: the GPU's if there is one."""
@@ -46,6 +51,14 @@ def _seconds(work):
     began = []
     _worker.prepare(work)(lambda: began.append(_now()))
     return _now() - began[0]
+
+
+def _release_memory():
+    import torch
+
+    torch.cuda.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _now():
