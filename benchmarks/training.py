@@ -94,7 +94,7 @@ class Contest:
                 sides[f"transformers, batches of {size}"] = (("theirs", "Scorer", self.folder, dtype, size), {})
             tables = self.race(sides, "scoring", dtype, 1, as_pairs=False)
             figures[str(dtype)] = {shape: {"ratio": _lead(table), **table} for shape, table in tables.items()}
-        return figures
+        return {"scoring": figures}
 
     def race(self, sides, title, dtype, passes, as_pairs):
         """In each round, every side gets the same new prompts, in turn."""
