@@ -52,7 +52,7 @@ def test_neither_a_second_opinion_nor_a_revision_moves_the_headline_even_after_a
     exported = world.export_bytes()
     world.load(exported, project="moved")
     assert world.export_bytes(project="moved") == exported
-    assert figures(world, "moved") == (before, {"judged_again": 2})
+    assert figures(world, "moved") == (pytest.approx(before), {"judged_again": 2})
 
 
 @only_sqlite

@@ -20,9 +20,9 @@ def test_alpha_matches_a_value_worked_by_hand():
 
 def test_only_people_on_overlapping_items_count(world):
     world.load(planted(3, annotator="a") + planted(3, annotator="judge", origin="model"))
-    assert measure(world) == agreement.Agreement(None, 0)
+    assert measure(world) == agreement.Agreement(None, 0, None, 0)
     world.load(planted(2, annotator="b"))
-    assert measure(world) == agreement.Agreement(1.0, 2)
+    assert measure(world) == agreement.Agreement(1.0, 2, 1.0, 2)
 
 
 @only_sqlite

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from rankwell.core.errors import NotFoundError, UserError
 from rankwell.registry.versions import Version
@@ -31,16 +31,19 @@ def zipped(home: Path, version: Version, name: str) -> Iterator[bytes]:
         return _pieces(files, stack.pop_all())
 
 
-class _Pipe(io.BytesIO):
-    """zipfile writes a stream, and never goes back to a header, if its file refuses to seek."""
+class _Pipe(io.RawIOBase):
+    """To a file that cannot seek, zipfile writes a stream."""
 
-    def seek(self, *_: object) -> int:
-        raise io.UnsupportedOperation
+    def __init__(self) -> None:
+        self._written: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._written.append(bytes(data))
+        return len(data)
 
     def take(self) -> bytes:
-        written = self.getvalue()
-        self.__init__()  # type: ignore[misc]
-        return written
+        written, self._written = self._written, []
+        return b"".join(written)
 
 
 def _pieces(files: Sequence[tuple[zipfile.ZipInfo, BinaryIO]], opened: ExitStack) -> Iterator[bytes]:
