@@ -1,7 +1,7 @@
-# Trains on an NVIDIA GPU: docker compose -f docker-compose.yml -f docker-compose.gpu.yml up --build
+# Trains and scores on an NVIDIA GPU: docker compose -f docker-compose.yml -f docker-compose.gpu.yml up --build
 
 services:
-  worker:
+  worker: &gpu
     build:
       context: .
       args:
@@ -13,3 +13,4 @@ services:
             - driver: nvidia
               count: all
               capabilities: [gpu]
+  scorer: *gpu

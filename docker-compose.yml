@@ -12,6 +12,7 @@ x-rankwell: &rankwell
     FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1} # the proxies whose X-Forwarded-* headers are believed
     HF_TOKEN: ${HF_TOKEN:-}
     RANKWELL_LAUNCHER: ${RANKWELL_LAUNCHER:-} # for several GPUs; see docs/deployment.md
+    RANKWELL_SCORER_BACKBONES: ${RANKWELL_SCORER_BACKBONES:-}
   volumes:
     - data:/data
   depends_on:
@@ -81,6 +82,14 @@ services:
     healthcheck:
       <<: *checked
       test: [CMD, rankwell, health, beat]
+
+  scorer:
+    <<: *rankwell
+    command: [rankwell, scorer, --host, 0.0.0.0]
+    hostname: scorer # the name that it gives the web app
+    healthcheck:
+      <<: *checked
+      test: [CMD, rankwell, health, scorer]
 
 volumes:
   data:

@@ -26,7 +26,7 @@ def config(*files, password="for-the-tests"):
 
 
 def up(installation, running):
-    """Migrate, start web, worker and beat, and wait for each one's health check."""
+    """Migrate, start Rankwell's services, and wait for each one's health check."""
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     installation.run(*services["migrate"]["command"][1:])
 
@@ -36,7 +36,7 @@ def up(installation, running):
         command = [program, *(argument.replace("8000", str(installation.port)) for argument in arguments)]
         return not subprocess.run(command, env=installation.environment, capture_output=True).returncode
 
-    for name in ("web", "worker", "beat"):
+    for name in ("web", "worker", "beat", "scorer"):
         assert not is_healthy(name)
         running.enter_context(installation.start(*services[name]["command"][1:]))
         wait_for(lambda name=name: is_healthy(name))

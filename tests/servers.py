@@ -128,7 +128,8 @@ class Installation:
     def start(self, *arguments):
         """Runs a command in the background. One that serves pages gets this installation's port, and is awaited."""
         serves = arguments[0] in ("serve", "demo", "web")
-        command = [self.program, *arguments, *(["--host", "127.0.0.1", "--port", str(self.port)] if serves else [])]
+        command = [self.program, *arguments, *(["--port", str(self.port)] if serves else [])]
+        command += ["--host", "127.0.0.1"] if serves or arguments[0] == "scorer" else []
         with (
             self.log.open("ab") as log,
             running(command, env=self.environment, cwd=self.home, stdout=log, stderr=log) as process,

@@ -16,7 +16,7 @@ def test_stopping_in_mid_run_leaves_no_process_and_the_run_is_queued_again(world
     world.configure(recipe={"model": str(tiny_model)})
     world["mia"].post("/projects/p/runs")
     with world.installation().start("serve") as serve:
-        wait_for(lambda: len(psutil.Process(serve.pid).children(recursive=True)) == 4)
+        wait_for(lambda: len(psutil.Process(serve.pid).children(recursive=True)) == 5)
         family = psutil.Process(serve.pid).children(recursive=True)
         serve.send_signal(stop)
         assert serve.wait(30) == (0 if stop == signal.SIGINT else -stop)

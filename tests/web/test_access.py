@@ -17,6 +17,7 @@ LEAST = {
     "stranger": [
         "GET /healthz", "GET /sign-in", "POST /sign-in", "POST /display",
         "GET /welcome/{secret}", "POST /welcome/{secret}",
+        "POST /api/v1/rewards/v{number}/{template}/{secret}",
     ],
     "outsider": [
         "GET /", "GET /account", "POST /account/password", "POST /account/tokens",
@@ -32,13 +33,14 @@ LEAST = {
         f"GET {P}/training", f"GET {P}/runs/{{run_id}}", f"GET {P}/runs/{{run_id}}/progress",
         f"GET {P}/items", f"GET {P}/items/{{item_id}}", f"POST {P}/items/{{item_id}}/dismiss-flags",
         f"GET {P}/versions", f"GET {V}", f"GET {V}/evaluation", f"GET {V}/mistakes", f"POST {V}/mistakes/{{item_id}}",
-        f"GET {P}/sets",
+        f"GET {P}/sets", f"GET {P}/use", f"POST {P}/use/try", f"POST /api/v1{P}/score",
     ],
     "mia": [
         f"POST {P}/runs", f"POST {P}/runs/{{run_id}}/cancel", f"GET {P}/recipe", f"POST {P}/recipe",
         f"POST {P}/items/{{item_id}}/withdrawn", f"POST {P}/items/{{item_id}}/erase",
         f"GET {V}/download", f"POST {V}/promote", f"POST {V}/roll-back", f"POST {V}/pinned",
         f"POST {P}/sets", f"POST {P}/sets/{{set_id}}/retry", f"POST {P}/sets/{{set_id}}/delete",
+        f"POST {P}/use/urls", f"POST {P}/use/urls/{{url_id}}/revoke",
         f"GET {P}/data", f"GET {P}/export", f"POST {P}/imports", f"GET {P}/imports/{{import_id}}",
         f"POST {P}/imports/{{import_id}}/take-back",
         f"GET {P}/team", f"POST {P}/team",
@@ -68,7 +70,7 @@ def furnish(world, project, annotator):
     ((item_id, link_id),) = world.sql("SELECT (SELECT max(id) FROM items), (SELECT max(id) FROM links)")
     world["admin"].post(f"/projects/{project}/sets", data={"name": "s"}, files={"file": jsonl(planted(2))})
     ids = {"lease_id": lease, "run_id": run_id, "item_id": item_id, "import_id": outcome.import_id, "link_id": link_id}
-    return ids | {"number": 1, "set_id": 1}
+    return ids | {"number": 1, "set_id": 1, "url_id": 1, "template": "chatml"}
 
 
 def ask(client, route, ids):

@@ -42,6 +42,15 @@ links = table(
     one_of("kind", LinkKind),
 )
 
+score_urls = table(
+    "score_urls",
+    required("digest", sa.LargeBinary, unique=True),
+    reference("version_id", "versions", index=True),
+    reference("author_id", "users"),
+    required("label", sa.Text),
+    required("created_at", Time, default=now),
+)
+
 failed_sign_ins = table(
     "failed_sign_ins",
     required("name", sa.LargeBinary, index=True),  # hashed: people type passwords into the name field

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
-from rankwell.accounts.tables import credentials, links, users
+from rankwell.accounts.tables import credentials, links, score_urls, users
 from rankwell.core import names
 from rankwell.core.errors import ConflictError, NotFoundError
 
@@ -52,15 +52,20 @@ def has_admin(db: sa.Connection) -> bool:
 
 
 def set_password(db: sa.Connection, user_id: int, password_hash: str | None) -> None:
-    """Ends the user's sessions and reset links. With no new password, as when an admin resets it, their tokens too."""
+    """Ends the user's sessions and reset links.
+
+    With no new password, as when an admin resets it, it ends their tokens and score-only URLs too.
+    """
     db.execute(users.update().where(users.c.id == user_id).values(password_hash=password_hash))
     theirs = credentials.delete().where(credentials.c.user_id == user_id)
     db.execute(theirs.where(credentials.c.kind == "session") if password_hash else theirs)
     db.execute(links.delete().where(links.c.user_id == user_id))
+    if not password_hash:
+        db.execute(score_urls.delete().where(score_urls.c.author_id == user_id))
 
 
 def set_standing(db: sa.Connection, user: User, *, is_admin: bool, active: bool) -> None:
-    """Deactivating ends the user's sign-ins and tokens. Losing any right ends the links that they made."""
+    """Deactivating ends the user's sign-ins, tokens and score-only URLs. Losing any right ends the links they made."""
     admins = sa.select(users.c.id).where(users.c.is_admin, users.c.active).order_by(users.c.id)
     if list(db.scalars(admins.with_for_update(key_share=True))) == [user.id] and not (is_admin and active):
         raise ConflictError("%(name)s is the only admin. Make someone else an admin first.", name=user.name)
@@ -68,5 +73,6 @@ def set_standing(db: sa.Connection, user: User, *, is_admin: bool, active: bool)
     if not active:
         db.execute(credentials.delete().where(credentials.c.user_id == user.id))
         db.execute(links.delete().where(links.c.user_id == user.id))
+        db.execute(score_urls.delete().where(score_urls.c.author_id == user.id))
     if not active or (user.is_admin and not is_admin):
         db.execute(links.delete().where(links.c.author_id == user.id))

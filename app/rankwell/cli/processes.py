@@ -19,7 +19,7 @@ _WORKER_THREADS = 4  # one trains, and the others are free for ticks
 
 @app.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Start the web app, a worker and the scheduler."""
+    """Start the web app, a worker, the scheduler and the scorer."""
     from rankwell.cli import supervisor
 
     supervisor.serve(host, port, with_sample=False)
@@ -75,14 +75,16 @@ def beat() -> None:
 
 
 @app.command()
-def health(process: Annotated[Literal["worker", "beat"], typer.Argument(metavar="worker|beat")]) -> None:
-    """Exit with 0 if a worker on this host is alive, or if the scheduler's ticks reach a worker."""
+def health(
+    process: Annotated[Literal["worker", "beat", "scorer"], typer.Argument(metavar="worker|beat|scorer")],
+) -> None:
+    """Exit with 0 if a worker or scorer on this host is alive, or if the scheduler's ticks reach a worker."""
     from rankwell.core import services
     from rankwell.core.deployment import Deployment
     from rankwell.core.settings import Settings
 
     with Deployment(Settings.from_environment()).db.read() as db:
-        if not services.alive(db, on_this_host=process == "worker")[process]:
+        if not services.alive(db, on_this_host=process != "beat")[process]:
             raise UserError("No %(process)s has shown a sign of life lately.", process=process)
 
 

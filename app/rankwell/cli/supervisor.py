@@ -1,4 +1,4 @@
-"""`rankwell serve`: the web app, a worker and beat, as children that live and die with this process."""
+"""`rankwell serve`: the web app, a worker, beat and the scorer, as children that live and die with this process."""
 
 import os
 import signal
@@ -57,7 +57,7 @@ def serve(host: str, port: int, *, with_sample: bool) -> None:
                 from rankwell.web.sample import set_up_sample
 
                 say(f"The project “{set_up_sample(deployment).name}” holds synthetic, model-labelled data to try out.")
-            for arguments in (["web", f"--host={host}", f"--port={port}"], ["worker"], ["beat"]):
+            for arguments in (["web", f"--host={host}", f"--port={port}"], ["worker"], ["beat"], ["scorer"]):
                 children.append(_Child(*arguments))
             while not stopping.wait(_POLL_SECONDS):
                 _revive(children)

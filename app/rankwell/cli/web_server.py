@@ -3,7 +3,6 @@
 import gc
 import multiprocessing
 import os
-import socket
 
 import typer
 import uvicorn
@@ -11,19 +10,18 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from rankwell.accounts import links, users
+from rankwell.core import sockets
 from rankwell.core.deployment import Deployment
-from rankwell.core.errors import UserError
 from rankwell.core.lifeline import stop_after, stop_with_supervisor
 from rankwell.core.settings import Settings
 
 _MOST_PROCESSES = 4  # by default; each may hold 15 of the 100 connections that PostgreSQL allows
-_EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
 def run(host: str, port: int, processes: int | None) -> None:
     stop_with_supervisor()
     deployment = Deployment.open()
-    # No access log: the paths of one-time links are secrets.
+    # No access log: the paths of one-time links and score-only URLs are secrets.
     config = uvicorn.Config(
         f"{__name__}:application",
         factory=True,
@@ -35,8 +33,8 @@ def run(host: str, port: int, processes: int | None) -> None:
         timeout_keep_alive=75,  # longer than proxies keep theirs, so that they never reuse a closed connection
         timeout_graceful_shutdown=5,
     )
-    with _listen(host, port) as listener:
-        name = "localhost" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+    with sockets.listen(host, port) as listener:
+        name = "localhost" if host in sockets.EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         _greet(deployment, f"http://{name}:{port}")
         deployment.db.engine.dispose()
         if config.workers > 1:
@@ -53,18 +51,6 @@ def application() -> ASGIApp:
     app = create_app(Deployment(Settings.from_environment()))
     gc.freeze()  # the collector need not walk the imported libraries again
     return app
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise UserError(
-            "Cannot listen on %(host)s, port %(port)s: %(reason)s. Choose another --port or --host.",
-            host=host,
-            port=port,
-            reason=(error.strerror or str(error)).partition(" (")[0],
-        ) from None
 
 
 def _greet(deployment: Deployment, address: str) -> None:

@@ -24,3 +24,7 @@ class ForbiddenError(UserError):
 
 class TooOftenError(UserError):
     """A rate limit was reached."""
+
+
+class UnavailableError(UserError):
+    """A part of Rankwell is down or full, and the same request may succeed later."""

@@ -1,4 +1,4 @@
-"""Which workers and beats are alive. Each says so in the database, since the embedded broker cannot be asked."""
+"""Which background processes are alive. Each says so in the database, since the embedded broker cannot be asked."""
 
 import os
 import socket

@@ -1,6 +1,6 @@
 """Who is asking, and what they may do.
 
-Every router but the public one depends on `identify`, so a route needs a user, and membership of the project in its
+Every router but the public ones depends on `identify`, so a route needs a user, and membership of the project in its
 path, without saying so. Handlers ask for more by the type of their `visit` parameter.
 """
 

@@ -7,7 +7,7 @@ from starlette.types import ASGIApp
 from rankwell.core.deployment import Deployment
 from rankwell.web import assets, failures
 from rankwell.web.access import API_PREFIX, deployment_of, identify
-from rankwell.web.api import annotation
+from rankwell.web.api import annotation, scoring
 from rankwell.web.pages import (
     account,
     annotate,
@@ -22,6 +22,7 @@ from rankwell.web.pages import (
     sets,
     settings,
     team,
+    use,
     versions,
 )
 from rankwell.web.protection import Protection
@@ -49,6 +50,7 @@ def create_app(deployment: Deployment) -> FastAPI:
         recipe,
         versions,
         sets,
+        use,
         history,
         items,
         data,
@@ -56,7 +58,9 @@ def create_app(deployment: Deployment) -> FastAPI:
         settings,
     ):
         app.include_router(pages.router, dependencies=private)
-    app.include_router(annotation.router, prefix=API_PREFIX, dependencies=private)
+    for routes in (annotation, scoring):
+        app.include_router(routes.router, prefix=API_PREFIX, dependencies=private)
+    app.include_router(scoring.public, prefix=API_PREFIX)
     app.include_router(entrance.public)
     app.get("/healthz")(_health)
     app.mount("/static/{edition}", assets.app())

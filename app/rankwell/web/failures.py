@@ -10,14 +10,29 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rankwell.core.errors import ConflictError, ForbiddenError, NotFoundError, TooOftenError, UserError
+from rankwell.core.errors import (
+    ConflictError,
+    ForbiddenError,
+    NotFoundError,
+    TooOftenError,
+    UnavailableError,
+    UserError,
+)
 from rankwell.web.access import NotSignedInError, is_api
 from rankwell.web.languages import explain, language_of
 from rankwell.web.rendering import address, is_htmx, page, redirect
 
 log = logging.getLogger(__name__)
 
-_STATUS = {NotSignedInError: 401, ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, TooOftenError: 429}
+_STATUS = {
+    NotSignedInError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooOftenError: 429,
+    UnavailableError: 503,
+}
+_RETRY_SECONDS = 5
 
 
 def install(app: FastAPI) -> None:
@@ -42,7 +57,9 @@ def explaining_size_limits(app: ASGIApp) -> ASGIApp:
 
         await app(scope, receive, send_unless_too_large)
         if too_large:
-            error = UserError("That is too large to send. Uploads may be up to 1 GB, and other requests up to 1 MB.")
+            error = UserError(
+                "That is too large to send. Uploads may be up to 1 GB, texts to score 16 MB, and other requests 1 MB."
+            )
             await _reply(Request(scope), 413, error)(scope, receive, send)
 
     return explained
@@ -90,8 +107,13 @@ def _wants_json(request: Request) -> bool:
 def _reply(request: Request, status: int, error: UserError) -> Response:
     message = explain("en" if is_api(request) else language_of(request), error)
     message = message.encode(errors="replace").decode()  # it may quote half of a surrogate pair
+    response: Response
     if _wants_json(request):
         challenge = {"WWW-Authenticate": "Bearer"} if status == 401 and is_api(request) else None
-        return JSONResponse({"detail": message}, status, challenge)
-    template = "parts/error.html" if is_htmx(request) else "error.html"
-    return page(request, template, status, message=message, status=status)
+        response = JSONResponse({"detail": message}, status, challenge)
+    else:
+        template = "parts/error.html" if is_htmx(request) else "error.html"
+        response = page(request, template, status, message=message, status=status)
+    if status == 503:
+        response.headers["Retry-After"] = str(_RETRY_SECONDS)
+    return response

@@ -1,0 +1,1 @@
+"""Scoring for callers: what they may ask, the way to the scorer, and what RL trainers need."""

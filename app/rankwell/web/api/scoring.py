@@ -1,0 +1,91 @@
+"""Scoring by program: with a token, or at a score-only URL.
+
+Bodies are read after the access check: as parameters they would be read before it, for any stranger.
+"""
+
+from dataclasses import asdict
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field, ValidationError
+from starlette.requests import ClientDisconnect
+
+from rankwell.core.errors import UserError
+from rankwell.projects.projects import Project
+from rankwell.serving import asking, chat_templates, urls
+from rankwell.serving.asking import Group
+from rankwell.serving.chat_templates import Template
+from rankwell.training.recipe import MAX_VERSION
+from rankwell.web.access import Reviewer, deployment_of
+from rankwell.web.bodies import Body
+from rankwell.web.scores import scored
+
+router = APIRouter(prefix="/projects/{project}")
+public = APIRouter()
+
+REWARDS = "/rewards/v{number}/{template}/{secret}"
+
+Number = Annotated[int, Path(ge=1, le=MAX_VERSION)]
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class Asked(Body):
+    prompt: Any
+    responses: Any
+    version: Annotated[int, Field(ge=1, le=MAX_VERSION)] | None = None
+
+
+class Rollouts(BaseModel):
+    """OpenRLHF sends `query` and `prompts`, and LLaMA-Factory `messages`. Their other fields are not needed."""
+
+    query: list[str] | None = None
+    prompts: list[Any] | None = None
+    messages: list[str] | None = None
+
+    def groups(self, template: Template) -> list[Group]:
+        texts = self.messages if self.query is None else self.query
+        if texts is None:
+            raise UserError("Send a list of texts as query, as OpenRLHF does, or as messages, as LLaMA-Factory does.")
+        asking.check_count(len(texts))
+        prompts, groups = dict(enumerate((self.prompts or [])[: len(texts)])), []
+        for index, text in enumerate(texts):
+            prompt = prompts.get(index)
+            try:
+                groups.append(chat_templates.read(template, text, prompt if isinstance(prompt, str) else ""))
+            except UserError as error:
+                raise UserError("Text %(place)s cannot be scored. %(cause)s", place=index + 1, cause=error) from None
+        return groups
+
+
+def _project_of_url(request: Request, number: Number, secret: str) -> Project:
+    with deployment_of(request).db.read() as db:
+        return urls.project_of(db, secret, number)
+
+
+@router.post("/score", max_body_size=asking.MAX_BODY)
+async def score(visit: Reviewer) -> Response:
+    body = await _read(visit.request, Asked)
+    group = asking.group(body.prompt, body.responses)
+    return JSONResponse(asdict(await scored(visit.request, visit.project, body.version, [group])))
+
+
+@public.post(REWARDS, max_body_size=asking.MAX_BODY)
+async def rewards(
+    request: Request, project: Annotated[Project, Depends(_project_of_url)], number: Number, template: str
+) -> Response:
+    groups = await run_in_threadpool((await _read(request, Rollouts)).groups, chat_templates.named(template))
+    answer = await scored(request, project, number, groups)
+    return JSONResponse(asdict(answer) | {"rewards": answer.scores, "extra_logs": {}})
+
+
+async def _read(request: Request, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate_json(await request.body())
+    except ClientDisconnect:
+        raise UserError("The request was withdrawn.") from None
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        raise RequestValidationError([{**first, "loc": ("body", *first["loc"])}]) from None

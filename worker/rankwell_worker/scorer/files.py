@@ -1,0 +1,87 @@
+"""`rankwell score`: a file's rows, with their scores added, a batch at a time."""
+
+import gzip
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import orjson
+
+from rankwell.cli.output import progress_bar, say
+from rankwell.core.deployment import Deployment
+from rankwell.core.errors import UserError
+from rankwell.formats.jsonl import read_objects
+from rankwell.formats.rows import FileError, RowError
+from rankwell.projects import projects
+from rankwell.serving import asking
+from rankwell_worker.scorer.lanes import BATCH
+from rankwell_worker.scorer.models import Model, Reward, Sample
+
+
+class _Row(NamedTuple):
+    line: int
+    fields: dict[str, Any]
+    samples: list[Sample]
+    problem: Exception | None = None
+
+
+def score(deployment: Deployment, project: str, number: int, file: str, output: str | None) -> None:
+    with deployment.db.read() as db:
+        found = projects.named(db, project)
+    version = asking.version_for(deployment.db, found, number)
+    head, model = Reward.read(deployment.home, version).head, Model(deployment.home, version)
+    scored = rejected = 0
+    with ExitStack() as stack:
+        out = stack.enter_context(_opened(output))
+        source = stack.enter_context(stack.enter_context(progress_bar()).open(file, "rb", description=Path(file).name))
+        for batch in _batches(_rows(source)):
+            results = iter(model.score([(head, row.samples) for row in batch if row.samples]))
+            for row in batch:
+                result = row.problem or (next(results) if row.samples else [])
+                if isinstance(result, FileError):
+                    raise UserError(result.message, **result.values)
+                if isinstance(result, Exception):
+                    say(f"{file}, line {row.line}: {result}")
+                    rejected += 1
+                else:
+                    out.write(orjson.dumps(row.fields | {"scores": result}, option=orjson.OPT_APPEND_NEWLINE))
+                    scored += 1
+            out.flush()
+    if not scored:
+        raise UserError("No row could be scored. Give each a prompt and a list of responses.")
+    say(f"Version {number} scored {scored:,} rows; {rejected:,} rejected.")
+
+
+def _opened(path: str | None) -> BufferedIOBase:
+    if path is None:
+        return os.fdopen(os.dup(1), "wb")
+    return gzip.open(path, "wb") if path.endswith(".gz") else Path(path).open("wb")
+
+
+def _rows(source: BinaryIO) -> Iterator[_Row]:
+    try:
+        for line, fields in read_objects(source):
+            if isinstance(fields, RowError):
+                yield _Row(line, {}, [], fields)
+                continue
+            try:
+                prompt, responses = asking.group(fields.get("prompt"), fields.get("responses"))
+                yield _Row(line, fields, [(prompt, text) for text in responses])
+            except UserError as error:
+                yield _Row(line, {}, [], error)
+    except FileError as error:  # as a row, so that those before it are still scored
+        yield _Row(0, {}, [], error)
+
+
+def _batches(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.samples) or 1
+        if size >= BATCH:
+            yield batch
+            batch, size = [], 0
+    yield batch
