@@ -14,6 +14,7 @@ const VALUES = {
 };
 const TICKS = { ...VALUES, percent: number({ style: "percent", maximumFractionDigits: 1 }), number: number({}), loss: number({}) };
 const LONGEST_LABEL = 26;
+const FEW_POINTS = 5; // on a logarithmic axis, each of so few gets a tick
 const ROW_HEIGHT = 28;
 
 // Chart.js has no error bars of its own.
@@ -60,7 +61,7 @@ function dataset(series, spec, colour) {
   const isMain = series.style === "main";
   const ink = colour({ main: "--accent", kept: "--good" }[series.style] ?? "--muted");
   const data = series.points.map((point) => {
-    const place = spec.x === "name" ? spec.places.indexOf(point[spec.key]) : point[spec.key];
+    const place = spec.x === "name" ? spec.places.indexOf(point[spec.key]) : spec.log ? Math.max(1, point[spec.key]) : point[spec.key];
     const value = point[series.value ?? "value"];
     const detail = isMain ? { low: point.low, high: point.high, n: point.n } : {};
     return { ...(spec.rows ? { x: value, y: place } : { x: place, y: value }), ...detail, value, place: point[spec.key] };
@@ -72,7 +73,7 @@ function dataset(series, spec, colour) {
     backgroundColor: series.style === "kept" ? "transparent" : ink,
     borderWidth: isMain || series.style === "kept" ? 2 : 1.5,
     borderDash: series.style === "dashed" ? [4, 4] : [],
-    pointRadius: { main: 4, kept: 8, faint: data.length > 1 ? 0 : 3 }[series.style] ?? 3,
+    pointRadius: { main: 4, kept: 8, guide: 0, faint: data.length > 1 ? 0 : 3 }[series.style] ?? 3,
     pointHoverRadius: series.style === "kept" ? 8 : 5,
     showLine: !spec.rows,
     clip: false,
@@ -97,9 +98,12 @@ function configuration(spec, colour, font) {
     const labels = spec.series[0].points.map((point) => short(String(point[spec.key])) + (spec.rows ? ` (${VALUES.whole(point.n)})` : ""));
     places = { ...axis(spec.rows ? "" : spec.x_title, { autoSkip: !spec.rows }), type: "category", labels, offset: true, grid: { display: false } };
   } else if (spec.log) {
-    const ticks = spec.series[0].points.map((point) => ({ value: Math.max(1, point[spec.key]) }));
-    const range = { min: ticks[0].value / 1.25, max: ticks.at(-1).value * 1.25 };
-    Object.assign(places, { type: "logarithmic", ...range, afterBuildTicks: (scale) => (scale.ticks = ticks) });
+    const all = datasets[0].data.map(({ x }) => x);
+    const range = { min: all[0] / 1.25, max: all.at(-1) * 1.25 };
+    const round = Array.from({ length: 16 }, (_, n) => (n % 2 ? 3 : 1) * 10 ** (n >> 1));
+    const ticks = (all.length > FEW_POINTS ? round : all).filter((value) => range.min <= value && value <= range.max);
+    const afterBuildTicks = (scale) => (scale.ticks = (ticks.length > 1 ? ticks : [all[0], all.at(-1)]).map((value) => ({ value })));
+    Object.assign(places, { type: "logarithmic", ...range, afterBuildTicks });
   } else Object.assign(places, { type: "linear", min: spec.range?.[0], max: spec.range?.[1] });
 
   const label = ({ dataset, raw }) => {
@@ -122,7 +126,7 @@ function configuration(spec, colour, font) {
       scales: spec.rows ? { x: { ...values, type: "linear" }, y: places } : { x: places, y: values },
       plugins: {
         legend: { display: false },
-        tooltip: { displayColors: false, callbacks: { label, title } },
+        tooltip: { displayColors: false, callbacks: { label, title }, filter: (item) => spec.series[item.datasetIndex].style !== "guide" },
         rules: { at: spec.rules, colour: colour("--muted") },
       },
     },

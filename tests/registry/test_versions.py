@@ -81,7 +81,7 @@ def test_pruning_spares_the_live_pinned_scored_and_newest_versions_and_the_way_b
     assert sorted(int(path.parts[-3]) for path in home.rglob("*.safetensors")) == numbers(world, "pruned_at IS NULL")
 
     page = mia.get(f"{V}/3").text
-    assert "weights were pruned" in page and "The card" in page and "100.0%" in page
+    assert "weights were pruned" in page and "The card" in page and "its accuracy is 100.0%" in page
     refused = [mia.post(f"{V}/3/promote"), mia.post(f"{V}/3/pinned"), mia.get(f"{V}/3/download")]
     refused += [mia.post("/projects/p/recipe", data={"from_version": 3})]
     assert {(reply.status_code, "have been pruned" in reply.text) for reply in refused} == {(409, True)}

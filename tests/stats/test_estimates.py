@@ -81,14 +81,15 @@ def test_strengths_match_choix_even_with_unbeaten_or_unlinked_players(matches):
     assert found == pytest.approx(expected, abs=1e-3) and (margins > 0).all()
 
 
-def test_the_interval_of_a_strength_covers_the_truth_when_each_prompt_is_voted_on_five_times():
+@pytest.mark.parametrize("prompts", [12, 300])
+def test_the_interval_of_a_strength_covers_the_truth_when_each_pair_is_voted_on_five_times(prompts):
     truth = np.array([0.6, 0.0, -0.2, -0.4])
 
     def draw(chance):
         first = chance.integers(4, size=300)
         second = (first + chance.integers(1, 4, size=300)) % 4
         wins = 5.0 * (chance.random(300) < special.expit(truth[first] - truth[second]))
-        found, margins = bradley_terry.strengths(first, second, wins, 5 - wins, np.arange(300))
+        found, margins = bradley_terry.strengths(first, second, wins, 5 - wins, np.arange(300) % prompts)
         return {"low": found[0] - margins[0], "high": found[0] + margins[0]}
 
     assert 0.92 <= coverage(draw, truth[0], 400) <= 0.98

@@ -3,7 +3,6 @@
 import shutil
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -12,7 +11,7 @@ from rankwell.core.database import Database
 from rankwell.core.deployment import Deployment
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
-from rankwell.registry import versions
+from rankwell.registry import cards, versions
 from rankwell.registry.versions import Version
 
 NEWEST_KEPT = 5
@@ -45,12 +44,5 @@ def clear(deployment: Deployment, project_id: int) -> None:
     for version in pruned:
         model = version.model_folder(deployment.home)
         with suppress(OSError):
-            (model / versions.CARD).rename(version.folder(deployment.home) / versions.CARD)
+            (model / cards.NAME).rename(version.folder(deployment.home) / cards.NAME)
         shutil.rmtree(model, ignore_errors=True)
-
-
-def card(home: Path, version: Version) -> str | None:
-    for folder in (version.model_folder(home), version.folder(home)):
-        with suppress(OSError):
-            return (folder / versions.CARD).read_text("utf-8")
-    return None

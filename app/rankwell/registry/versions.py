@@ -15,8 +15,6 @@ from rankwell.registry.evaluation import TestFigures, ValidationFigures
 from rankwell.registry.tables import Decision, versions
 from rankwell.stats.estimates import Difference
 
-CARD = "README.md"
-
 
 class DataAccount(TypedDict):
     """Where a run's preferences went: total = the three splits + left out."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankwell.stats.estimates import Floats, Ids, Z
+from rankwell.stats.estimates import Floats, Ids, student
 
 PRIOR_PRECISION = 0.1  # of a normal prior on each strength, which keeps that of an unbeaten player finite
 _MOST_STEPS = 100
@@ -33,5 +33,6 @@ def strengths(first: Ids, second: Ids, wins: Floats, losses: Floats, cluster: Id
         if np.abs(step).max() < 1e-9:
             break
     centred = covariance - covariance.mean(axis=0)  # only differences between strengths mean anything
-    sandwich = centred @ (gradients.T @ gradients + prior) @ centred.T
-    return strength, Z * np.sqrt(np.maximum(np.diag(centred), np.diag(sandwich)))
+    clusters = len(gradients)
+    sandwich = centred @ (gradients.T @ gradients * clusters / max(1, clusters - 1) + prior) @ centred.T
+    return strength, student(clusters) * np.sqrt(np.maximum(np.diag(centred), np.diag(sandwich)))

@@ -29,15 +29,20 @@ def by_prompt(values: Floats, prompt: Ids) -> tuple[Floats, Floats]:
     return np.bincount(cluster, weights=values).astype(np.float64), np.bincount(cluster).astype(np.float64)
 
 
-def mean(values: Floats, prompt: Ids) -> Estimate | None:
-    """By Student's t and the cluster-robust standard error. One prompt alone gives none."""
+def student(clusters: int) -> float:
+    """What takes the place of Z where a standard error rests on only so many clusters."""
     from scipy.special import stdtrit  # slow to import, and only a run needs it
 
+    return float(stdtrit(max(1, clusters - 1), 0.975))
+
+
+def mean(values: Floats, prompt: Ids) -> Estimate | None:
+    """By Student's t and the cluster-robust standard error. One prompt alone gives none."""
     totals, sizes = by_prompt(values, prompt)
     if len(totals) < 2:
         return None
     centre, error = _ratio(totals, sizes)
-    margin = float(stdtrit(len(totals) - 1, 0.975)) * error
+    margin = student(len(totals)) * error
     return Estimate(value=centre, low=centre - margin, high=centre + margin, n=len(values))
 
 

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from rankwell.core.deployment import Deployment
 from rankwell.core.jobs import Claim
-from rankwell.registry import analysis, evaluation, promotion, records, retention, sets, versions
+from rankwell.projects import projects
+from rankwell.registry import analysis, cards, evaluation, promotion, records, retention, sets, versions
 from rankwell.registry.scores import Scores, pack
 from rankwell.registry.versions import Version
 from rankwell.training.snapshot import Snapshot
@@ -36,6 +37,7 @@ def evaluate(
         }
 
     with deployment.db.read() as db:
+        project = projects.get(db, claim.project_id)
         other = live or versions.newest(db, project_id=claim.project_id)
         comparison = other and records.compare_on(
             pairs, scores, live_scores or records.scores_of(db, other), other.number
@@ -50,6 +52,7 @@ def evaluate(
         "test": test(scores),
         "comparison": comparison,
     }
+    cards.complete(output / "model", project, values["data"], values["test"])
     # A version that it started from has seen most of the labels, so fewer of them would seem to do as well.
     learning = None if from_version else analysis.learning_curve(pairs, fitted)
     ours = record(scores) | {"learning": learning, "pairs": pack(pairs=pairs)}

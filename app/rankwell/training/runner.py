@@ -68,9 +68,6 @@ def _train(
 
     monitor.progress("evaluating")
     publish = outcome.evaluate(deployment, claim, place.output, frozen, live)
-    if project.is_sample:
-        with (place.output / "model" / versions.CARD).open("a", encoding="utf-8") as card:
-            card.write("\nIt was trained on Rankwell's sample project, whose data is synthetic and model-labelled.\n")
     versions.flush(place.output)
     return publish
 

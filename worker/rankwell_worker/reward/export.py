@@ -32,8 +32,8 @@ tags: [reward-model, rankwell]
 
 # Reward model
 
-A Bradley-Terry reward model trained with Rankwell's `{method}` method, on {layers} layers of
-`{backbone}` (revision `{revision}`), whose licence applies.
+A Bradley-Terry reward model trained with Rankwell's `{method}` method, on {layers} layers of \
+`{backbone}` (revision `{revision}`), whose licence applies. \
 `sigmoid(a - b)` estimates the chance that a response with score `a` is preferred to one with score `b`.
 
 ```python
@@ -52,7 +52,7 @@ with torch.no_grad():
     scores = model(**batch).logits[:, 0]
 ```
 
-These are Rankwell's own scores for prompts of up to {prompt_limit} tokens, chat template included, and responses of up
+These are Rankwell's own scores for prompts of up to {prompt_limit} tokens, chat template included, and responses of up \
 to {response_limit}. Beyond that, Rankwell drops the oldest turns of a prompt and the end of a response.
 """
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from rankwell.annotation import rejudging
-from rankwell.registry import exports, promotion, records, retention, sets, versions
+from rankwell.registry import cards, exports, promotion, records, retention, sets, versions
 from rankwell.reports import browsing, mistakes
 from rankwell.training.recipe import MAX_VERSION
 from rankwell.web.access import Manager, ProjectVisit, Reviewer, RowId
@@ -43,8 +43,7 @@ def overview(visit: Reviewer, number: Number, against: OptionalNumber = None) ->
             comparison = records.compare(db, version, versions.chosen(db, visit.project, against))
         newest = versions.newest(db, project_id=visit.project.id)
         context |= {"sets": sets.of_project(db, visit.project.id), "results": sets.results(db, visit.project.id)}
-    card = retention.card(visit.deployment.home, version) or ""
-    context |= {"card": card.rpartition("\n---\n")[2], "comparison": comparison, "against": against}
+    context |= {"card": cards.text(visit.deployment.home, version), "comparison": comparison, "against": against}
     return page(visit, "version.html", newest=newest, **context)
 
 
