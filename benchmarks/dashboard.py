@@ -56,9 +56,8 @@ def furnish(rankwell, judgments):
     for _ in range(2):
         began = time.perf_counter()
         version = publish(deployment, score, project=subject.PROJECT, smaller=[len] * 4)
-        note(
-            f"A snapshot of {version.data['total']:,} preferences and its evaluation: {time.perf_counter() - began:.0f} s"
-        )
+        seconds = time.perf_counter() - began
+        note(f"A snapshot of {version.data['total']:,} preferences and its evaluation: {seconds:.0f} s")
     began = time.perf_counter()
     progress.recount_large(rankwell.db)
     note(f"The tick's count: {time.perf_counter() - began:.2f} s")

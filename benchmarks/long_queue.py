@@ -76,8 +76,8 @@ def _statements(is_sqlite, count, project_id, people, import_id):
         SELECT id, {project_id}, id, digest, {_FIRST_POSITION} + {place} * {gap},
             CASE WHEN {place} < {judged} THEN {OVERLAP - 2} ELSE {OVERLAP} END, FALSE, FALSE,
             json('[' || (2 * id - 1) || ',' || (2 * id) || ']') FROM prompts""",
-        f"""INSERT INTO leases (id, project_id, item_id, annotator_id, state, purpose, shown, shown_at, expires_at)
-        SELECT {place} + 1, {project_id}, id, {worker}, 'judged', 'regular', response_ids,
+        f"""INSERT INTO leases (id, project_id, item_id, annotator_id, state, sent_again, shown, shown_at, expires_at)
+        SELECT {place} + 1, {project_id}, id, {worker}, 'judged', FALSE, response_ids,
             CURRENT_TIMESTAMP, CURRENT_TIMESTAMP
         FROM items WHERE position <= {cursor} ORDER BY position""",
         f"""{new_judgments}

@@ -68,6 +68,7 @@ def ranked(count):
             "annotator": chance.choice(["ann", "bob"]),
             "topic": chance.choice(["maths", "art"]),
             "serial": n,
+            "metadata": {"": n % 2},
         }
 
 

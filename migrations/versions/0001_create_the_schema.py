@@ -380,15 +380,12 @@ def upgrade() -> None:
         sa.Column("item_id", ID, nullable=False),
         sa.Column("annotator_id", ID, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("sent_again", sa.Boolean(), nullable=False),
         sa.Column("shown", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("shown_at", sa.DateTime(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=False),
         sa.Column("guidelines_version", sa.Integer(), nullable=True),
         sa.Column("flag", sa.Text(), nullable=True),
-        sa.CheckConstraint(
-            "purpose IN ('regular', 'gold', 'tie-break', 'review', 're-judge')", name=op.f("ck_leases_purpose")
-        ),
         sa.CheckConstraint("state IN ('open', 'expired', 'judged', 'skipped')", name=op.f("ck_leases_state")),
         sa.ForeignKeyConstraint(
             ["annotator_id"], ["annotators.id"], name=op.f("fk_leases_annotator_id"), ondelete="CASCADE"

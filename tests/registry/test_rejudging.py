@@ -69,3 +69,38 @@ def test_an_erased_mistake_leaves_the_list(world, judged):
     assert "A doubtful one" in world["rev"].get(MISTAKES).text
     world["mia"].post("/projects/p/items/1/erase")
     assert "A doubtful one" not in world["rev"].get(MISTAKES).text
+
+
+@only_sqlite
+def test_the_votes_that_the_overlap_asks_for_anyway_still_count(world, judged):
+    people = world["ann"], world["bob"]
+    world["rev"].post(f"{MISTAKES}/1")
+    world.sql("UPDATE items SET withdrawn = TRUE WHERE id > 1")
+    world.set_overlap(2)
+    for person in people:
+        person.judge(person.lease(), best=0)
+    purposes = world.sql("SELECT purpose FROM judgments WHERE item_id = 1 ORDER BY id")
+    assert purposes == [("regular",), ("regular",), ("re-judge",)]
+
+
+@only_sqlite
+def test_imported_second_opinions_do_not_count_until_the_first_votes_are_taken_back(world):
+    first = world.load([DOUBTFUL | {"best": 1}], split="test")
+    world.load(planted(200))
+    before, _ = figures(world)
+    world["rev"].post(f"{MISTAKES}/1")
+    world.load([DOUBTFUL | {"best": 0, "annotator": "x"}])
+    assert figures(world) == (before, {"judged_again": 1})
+    world["mia"].post(f"/projects/p/imports/{first.import_id}/take-back")
+    world.load([DOUBTFUL | {"best": 1, "annotator": "y"}])
+    assert figures(world)[0] == before
+
+
+@only_sqlite
+@pytest.mark.parametrize(("origin", "item"), [("model", 1), ("human", 2)])
+def test_only_a_listed_mistake_on_peoples_labels_can_be_sent(world, origin, item):
+    world.load([DOUBTFUL | {"best": 1}, *planted(200)], origin=origin, split="test")
+    world.load(planted(5, start=500), split="train")
+    publish(world.deployment)
+    assert world["rev"].post(f"{MISTAKES}/{item}").status_code == 409
+    assert ("Judge again" in world["rev"].get(MISTAKES).text) == (origin == "human")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from rankwell.registry import set_files
+from rankwell.registry import set_files, sets
 from rankwell.training import foreground
 from rankwell.training.recipe import Recipe
 from tests.needs import only_sqlite
@@ -43,9 +43,12 @@ def test_every_retained_version_scores_a_set_and_none_trains_on_it(world, tiny_m
     shutil.rmtree(broken.model_folder(home))
     shutil.copytree(first.model_folder(home), broken.model_folder(home))
     world["mia"].post(f"{SETS}/1/retry")
+    world.load([{"prompt": rows[0]["prompt"]}], split="train")
     third = foreground.train(world.deployment, world.project(), Recipe(method="head"), from_version=1)
     foreground.score_sets(world.deployment, world.project())
-    assert world.count("set_results WHERE result IS NOT NULL") == 3 and not leftovers(world)
+    with world.db.read() as db:
+        assert [row.result["test"]["pairs"] for row in sets.results(db, first.project_id).values()] == [29] * 3
+    assert not leftovers(world)
     assert third.data["total"] == 100 and len(world.export("trl")) == 100
     shards = {next(v.model_folder(home).glob("model-00001*")).stat().st_ino for v in (first, third)}
     assert len(shards) == 1 and third.recipe["encoded"] == 0, "head versions share their backbone, and its features"

@@ -13,7 +13,7 @@ from rankwell.registry import retention, versions
 from rankwell.registry.tables import versions as table
 from tests.needs import only_sqlite
 from tests.scored import polite, publish
-from tests.world import planted
+from tests.world import jsonl, planted
 
 V = "/projects/p/versions"
 
@@ -59,6 +59,8 @@ def test_a_rollback_holds_against_later_runs_until_it_is_unpinned(world, run):
     assert numbers(world, "live") == [1] and mia.post(f"{V}/1/roll-back").status_code == 409
     mia.post(f"{V}/1/pinned", data={"pinned": False})
     assert run().live and numbers(world, "live") == [5]
+    mia.post(f"{V}/1/promote")
+    assert [mia.post(f"{V}/{live}/roll-back").status_code for live in (1, 5, 1)] == [303, 303, 409]
 
 
 @only_sqlite
@@ -72,6 +74,7 @@ def test_pruning_spares_the_live_pinned_scored_and_newest_versions_and_the_way_b
     mia, home = world["mia"], world.deployment.home
     made = [run() for _ in range(5)]
     mia.post(f"{V}/1/pinned")
+    mia.post("/projects/p/sets", data={"name": "s"}, files={"file": jsonl(planted(1))})
     for version in made[1:3]:
         retention.use(world.db, world.project(), version)
     world.sql(table.update().filter_by(number=3).values(scored_at=now() - timedelta(days=8)))
@@ -80,6 +83,7 @@ def test_pruning_spares_the_live_pinned_scored_and_newest_versions_and_the_way_b
     assert (numbers(world, "live"), numbers(world, "pruned_at IS NOT NULL")) == ([5], [3, 6])
     assert sorted(int(path.parts[-3]) for path in home.rglob("*.safetensors")) == numbers(world, "pruned_at IS NULL")
 
+    assert world.count("set_results") == 9, "a pruned version no longer waits to score a set"
     page = mia.get(f"{V}/3").text
     assert "weights were pruned" in page and "The card" in page and "its accuracy is 100.0%" in page
     refused = [mia.post(f"{V}/3/promote"), mia.post(f"{V}/3/pinned"), mia.get(f"{V}/3/download")]

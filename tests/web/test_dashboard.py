@@ -19,9 +19,9 @@ def test_the_advice_follows_a_project_from_nothing_to_a_usable_model(world):
     world.load([{"prompt": "No responses yet"}])
     assert step(world) == "import"
     world.load(planted(20))
-    page = world["mia"].get("/projects/p").text
-    assert "Judge about 120 more items" in page and "import more first" in page
+    assert step(world) == "prompts"
     publish(world.deployment)
+    world.load(unjudged(200))
     assert step(world) == "judge"
     world.load(planted(250))
     assert step(world) == "retrain"
@@ -29,6 +29,36 @@ def test_the_advice_follows_a_project_from_nothing_to_a_usable_model(world):
     assert step(world) == "use"
     publish(world.deployment, smaller=[len])
     assert step(world) == "more_labels"
+    world.load(planted(100, start=500))
+    publish(world.deployment)
+    world["mia"].post("/projects/p/imports/5/take-back")
+    assert step(world) == "removed"
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("rows", "split", "expected"),
+    [
+        (planted(200), "train", "prompts"),
+        (planted(200), "test", "nothing_to_train"),
+        ([row | {"ranks": [1, 1]} for row in unjudged(200)], None, "judge"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_training_is_not_advised_where_it_could_give_no_figure(world, rows, split, expected):
+    world.load(rows, split=split)
+    assert step(world) == expected
+
+
+@only_sqlite
+def test_a_live_version_whose_test_pairs_are_gone_shows_no_accuracy(world):
+    world.load(planted(200))
+    publish(world.deployment)
+    world.sql("UPDATE items SET withdrawn = TRUE WHERE prompt_id IN (SELECT id FROM prompts WHERE split = 'test')")
+    assert not publish(world.deployment, len, live_score=polite).live
+    for path in ("", "/versions", "/versions/1", "/versions/1/evaluation", "/versions/1/mistakes"):
+        reply = world["mia"].get(f"/projects/p{path}")
+        assert reply.status_code == 200 and "100.0%" not in reply.text.partition("Model card")[0]
 
 
 @only_sqlite

@@ -13,7 +13,6 @@ from rankwell.core.errors import NotFoundError
 from rankwell.formats.rows import Message
 from rankwell.judgments import annotators
 from rankwell.judgments.annotators import Annotator
-from rankwell.judgments.tables import Purpose
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import items, prompts, responses
 
@@ -26,7 +25,7 @@ class Lease:
     shown: list[int]
     shown_at: datetime
     guidelines_version: int | None
-    purpose: Purpose
+    sent_again: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +76,19 @@ def take(db: sa.Connection, project: Project, annotator: Annotator) -> Lease | N
         return renew(db, project, annotator, item.id)
     shown = random.sample(item.response_ids, min(len(item.response_ids), project.max_shown))
     moment = now()
-    purpose: Purpose = "re-judge" if item.rejudged_at else "regular"
+    sent_again = item.rejudged_at is not None
     lease_id = db.execute(
         _INSERT,
-        {"project_id": project.id, "item_id": item.id, "annotator_id": annotator.id, "shown": shown, "purpose": purpose}
+        {
+            "project_id": project.id,
+            "item_id": item.id,
+            "annotator_id": annotator.id,
+            "shown": shown,
+            "sent_again": sent_again,
+        }
         | _opening(project, moment),
     ).scalar_one()
-    return Lease(lease_id, item.id, "open", shown, moment, project.guidelines_version, purpose)
+    return Lease(lease_id, item.id, "open", shown, moment, project.guidelines_version, sent_again)
 
 
 def renew(db: sa.Connection, project: Project, annotator: Annotator, item_id: int) -> Lease:

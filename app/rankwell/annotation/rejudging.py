@@ -1,9 +1,10 @@
 """Sending an item to be judged again. The caller holds the project's lock.
 
-Whoever picks such items has seen a model's mistakes, so more votes on them would flatter it. From then on the item's
-new verdicts have the purpose `re-judge`, and held-out figures keep to the votes as they stood.
+Whoever picks such items has seen a model's mistakes, so more votes on them would flatter it. From then on, a verdict
+that the item would not have had otherwise has the purpose `re-judge`, and held-out figures leave it out.
 """
 
+from collections.abc import Collection
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -13,8 +14,8 @@ from rankwell.annotation import queue
 from rankwell.annotation.tables import leases
 from rankwell.core.columns import Record, now
 from rankwell.core.errors import ConflictError
-from rankwell.judgments.judgments import STANDS
-from rankwell.judgments.tables import annotators, judgments
+from rankwell.judgments.judgments import AS_FIRST_JUDGED, STANDS
+from rankwell.judgments.tables import Purpose, annotators, judgments
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import items, members
@@ -27,15 +28,32 @@ def request(db: sa.Connection, project: Project, item: Record, asker: str) -> No
         raise ConflictError("This item has been withdrawn. Restore it first.")
     mark(db, item.id, now())
     held = db.scalar(sa.select(sa.func.count()).select_from(leases).filter_by(item_id=item.id, state="open"))
-    if not held and _someone_is_left(db, project, item, asker):
+    if not held and item.free <= 0 and _someone_is_left(db, project, item, asker):
         queue.free_slots(db, project.id, [item.id] * (1 - item.free))
         queue.bring_to_front(db, project.id, item.id)
+
+
+def purpose(db: sa.Connection, project: Project, item_id: int, annotator_id: int) -> Purpose:
+    """Of a new verdict on an item that was sent: regular if the overlap was still to ask for it."""
+    counted = sa.select(judgments.c.annotator_id).join(items).where(items.c.id == item_id, AS_FIRST_JUDGED)
+    voters = db.scalars(counted).all()
+    return "regular" if len(voters) < project.overlap and annotator_id not in voters else "re-judge"
+
+
+def sent(db: sa.Connection, item_ids: Collection[int]) -> set[int]:
+    return set(db.scalars(sa.select(items.c.id).where(items.c.id.in_(item_ids), items.c.rejudged_at.is_not(None))))
+
+
+def forget_unjudged(db: sa.Connection, item_ids: Collection[int]) -> None:
+    """An item whose first votes are gone starts afresh."""
+    first_votes = sa.select(judgments.c.id).where(judgments.c.item_id == items.c.id, AS_FIRST_JUDGED)
+    db.execute(items.update().where(items.c.id.in_(sent(db, item_ids)), ~first_votes.exists()).values(rejudged_at=None))
 
 
 def mark(db: sa.Connection, item_id: int, moment: datetime) -> None:
     unmarked = sa.or_(items.c.rejudged_at.is_(None), items.c.rejudged_at > moment)
     db.execute(items.update().where(items.c.id == item_id, unmarked).values(rejudged_at=moment))
-    db.execute(leases.update().filter_by(item_id=item_id).values(purpose="re-judge"))
+    db.execute(leases.update().filter_by(item_id=item_id).values(sent_again=True))
 
 
 def _someone_is_left(db: sa.Connection, project: Project, item: Record, asker: str) -> bool:

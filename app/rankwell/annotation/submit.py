@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from rankwell.annotation import leases, queue, verdicts
+from rankwell.annotation import leases, queue, rejudging, verdicts
 from rankwell.annotation.leases import Lease
 from rankwell.core import text
 from rankwell.core.columns import Record, now
@@ -33,7 +33,7 @@ def judge(
     """Store the verdict and its preferences. A late one is kept, even if the project was paused meanwhile."""
     if seconds is None:
         seconds = round((now() - lease.shown_at).total_seconds(), 3)
-    judgment = _judgment(project, annotator, lease, verdict, seconds, lease.guidelines_version)
+    judgment = _judgment(db, project, annotator, lease, verdict, seconds, lease.guidelines_version)
     if stored := standing(db, lease):
         if stored.digest != judgment.digest:
             raise ConflictError("You have already given this item another verdict. You can change it under History.")
@@ -87,7 +87,7 @@ def revise(
     stored = standing(db, lease)
     if stored is None:
         raise ConflictError("You have no verdict on this item to change.")
-    judgment = _judgment(project, annotator, lease, verdict, seconds, project.guidelines_version)
+    judgment = _judgment(db, project, annotator, lease, verdict, seconds, project.guidelines_version)
     if judgment.digest != stored.digest:
         judgment.surplus = stored.surplus
         judgments.supersede(db, stored.id)
@@ -101,6 +101,7 @@ def standing(db: sa.Connection, lease: Lease) -> Record | None:
 
 
 def _judgment(
+    db: sa.Connection,
     project: Project,
     annotator: Annotator,
     lease: Lease,
@@ -118,7 +119,7 @@ def _judgment(
         order_known=True,
         verdict=verdict,
         digest=judgments.vote_digest(annotator.name, lease.shown, verdict),
-        purpose=lease.purpose,
+        purpose=rejudging.purpose(db, project, lease.item_id, annotator.id) if lease.sent_again else "regular",
         lease_id=lease.id,
         seconds=seconds,
         guidelines_version=guidelines,

@@ -5,7 +5,6 @@ from typing import Literal
 import sqlalchemy as sa
 
 from rankwell.core.columns import Json, Time, one_of, partial_index, reference, required, table
-from rankwell.judgments.tables import Purpose
 
 # An open or judged lease fills one of its item's slots; an expired or skipped one has given it back.
 LeaseState = Literal["open", "expired", "judged", "skipped"]
@@ -16,14 +15,13 @@ leases = table(
     reference("item_id", "items"),
     reference("annotator_id", "annotators"),
     required("state", sa.Text),
-    required("purpose", sa.Text, default="regular"),  # of the next verdict on it
+    required("sent_again", sa.Boolean, default=False),  # as its item was; here, so that a verdict needs no lookup
     required("shown", Json),  # response ids, in the order shown
     required("shown_at", Time),
     required("expires_at", Time),
     sa.Column("guidelines_version", sa.Integer),
     sa.Column("flag", sa.Text),  # why the annotator, in skipping the item, asked someone to look at it
     one_of("state", LeaseState),
-    one_of("purpose", Purpose),
     sa.UniqueConstraint("item_id", "annotator_id"),
     sa.Index(None, "annotator_id", "state", "id"),
     partial_index("one_open_lease", "annotator_id", where="state = 'open'", unique=True),

@@ -35,7 +35,7 @@ def of_set(name: str, result: dict[str, Any] | None) -> str:
     if result is None:
         return f"{name}: not scored."
     figures = _accuracy(result["test"]) if result["test"] else "no pair is left to test on."
-    left_out = f" {result['left_out']:,} pairs are left out, as the project trains on their prompts."
+    left_out = f" {result['left_out']:,} pairs are left out, as their prompts are in train or validation."
     return f"{name}: {figures}{left_out * bool(result['left_out'])}"
 
 

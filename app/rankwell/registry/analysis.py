@@ -108,10 +108,11 @@ class _Tested:
     def _against_length(self) -> Figures:
         lengths = self._evidence.lengths
         tested = lengths[np.isin(lengths["response_id"], [self._pairs["first"], self._pairs["second"]])]
-        tested = np.sort(tested, order=["length", "response_id"])
+        count = np.clip(len(tested) // _RESPONSES_PER_BIN, 1, _LENGTH_BINS)
+        group = np.searchsorted(np.quantile(tested["length"], np.arange(1, count) / count), tested["length"])
         bins = [
             {"length": round(np.median(part["length"])), **reward}
-            for part in np.array_split(tested, np.clip(len(tested) // _RESPONSES_PER_BIN, 1, _LENGTH_BINS))
+            for part in (tested[group == number] for number in np.unique(group))
             if (reward := estimates.mean(self._scores[part["response_id"]], part["prompt_id"]))
         ]
         rewards = self._scores[tested["response_id"]]

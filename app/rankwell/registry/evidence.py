@@ -142,5 +142,5 @@ def _facets(messages: list[Message], judgment: Record) -> Iterator[tuple[str, st
     if judgment.annotator:
         yield "annotator", judgment.annotator
     for name, value in ((judgment.item_metadata or {}) if judgment.metadata is None else judgment.metadata).items():
-        if isinstance(value, str | int | float) and 0 < len(str(value)) <= _LONGEST_NAME:
+        if name and isinstance(value, str | int | float) and 0 < len(str(value)) <= _LONGEST_NAME:
             yield METADATA + name[:_LONGEST_NAME], str(value).lower() if isinstance(value, bool) else str(value)

@@ -67,6 +67,7 @@ def roll_back(db: sa.Connection, project: Project, by: str, expected: int | None
         raise ConflictError("Version %(number)s is no longer the live one. Reload the page.", number=expected)
     earlier = versions.with_weights(db, project, live.replaced)
     _make_live(db, live, earlier.id, pinned=True, promoted_by=by, promoted_at=now())
+    versions.update(db, live.id, replaced=None)  # or going back again and again could lead in a circle
     return earlier
 
 

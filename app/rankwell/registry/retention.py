@@ -11,7 +11,7 @@ from rankwell.core.database import Database
 from rankwell.core.deployment import Deployment
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
-from rankwell.registry import cards, versions
+from rankwell.registry import cards, sets, versions
 from rankwell.registry.versions import Version
 
 NEWEST_KEPT = 5
@@ -35,6 +35,7 @@ def mark(db: sa.Connection, project_id: int) -> None:
         in_use = version.scored_at and version.scored_at > now() - KEPT_AFTER_SCORING
         if not (version.live or version.pinned or in_use or version.number == way_back):
             versions.update(db, version.id, pruned_at=now())
+            sets.forget_unscored(db, version.id)
 
 
 def clear(deployment: Deployment, project_id: int) -> None:

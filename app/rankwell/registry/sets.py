@@ -69,7 +69,7 @@ def queue_missing(db: sa.Connection, project_id: int) -> None:
     asked, retained = results(db, project_id), versions.retained(db, project_id)
     for stored in of_project(db, project_id):
         if missing := [version for version in retained if (stored.id, version.number) not in asked]:
-            job_id = jobs.create(db, project_id, JOB, {"set": stored.id, "versions": [v.number for v in missing]})
+            job_id = jobs.create(db, project_id, JOB, {"set": stored.id})
             rows = [{"set_id": stored.id, "version_id": version.id, "job_id": job_id} for version in missing]
             db.execute(set_results.insert(), rows)
 
@@ -81,6 +81,10 @@ def retry(db: sa.Connection, project: Project, set_id: int) -> None:
     queue_missing(db, project.id)
 
 
-def store_results(db: sa.Connection, job_id: int, by_version_id: dict[int, dict[str, Any]]) -> None:
+def forget_unscored(db: sa.Connection, version_id: int) -> None:
+    db.execute(set_results.delete().filter_by(version_id=version_id, result=None))
+
+
+def store_results(db: sa.Connection, set_id: int, by_version_id: dict[int, dict[str, Any]]) -> None:
     for version_id, result in by_version_id.items():
-        db.execute(set_results.update().filter_by(job_id=job_id, version_id=version_id).values(result=result))
+        db.execute(set_results.update().filter_by(set_id=set_id, version_id=version_id).values(result=result))

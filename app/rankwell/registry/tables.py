@@ -23,7 +23,7 @@ versions = table(
     required("data", Json),
     sa.Column("validation", Json),
     sa.Column("test", Json),
-    sa.Column("retest", Json),  # on the test pairs of the last run during which it was live
+    sa.Column("retest", Json),  # on the test pairs of the last run during which it was live; {} if it had none
     sa.Column("comparison", Json),  # with the version that was live during its run, or else the one before it
     required("pinned", sa.Boolean, default=False),
     sa.Column("replaced", sa.Integer),  # the number of the version to which a rollback from this one leads

@@ -58,7 +58,7 @@ class Version:
 
     @property
     def newest_test(self) -> TestFigures | None:
-        return self.retest or self.test
+        return self.test if self.retest is None else self.retest or None
 
     def folder(self, home: Path) -> Path:
         return project_folder(home, self.project_id) / str(self.number)

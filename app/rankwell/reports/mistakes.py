@@ -6,16 +6,27 @@ from typing import Any
 import sqlalchemy as sa
 
 from rankwell.annotation.tables import leases
+from rankwell.core.errors import ConflictError
 from rankwell.judgments.annotators import Annotator
 from rankwell.judgments.comparisons import comparisons, tally
 from rankwell.judgments.judgments import STANDS
 from rankwell.judgments.tables import judgments
 from rankwell.projects.tables import items, prompts
 from rankwell.projects.texts import responses_by_id
+from rankwell.registry.analysis import Figures
+from rankwell.registry.versions import Version
 
 PAGE_SIZE = 10
 
 Mistake = dict[str, Any]
+
+
+def to_judge_again(version: Version, analysis: Figures, item_id: int) -> Mistake:
+    """Not on model labels: the item would be missing from the test once that rests on people's first votes."""
+    stored: Mistake | None = next((one for one in analysis.get("mistakes", []) if one["item_id"] == item_id), None)
+    if stored is None or not version.newest_test or version.newest_test["model_labelled"]:
+        raise ConflictError("Only a listed mistake on people's labels can be sent to be judged again. Reload the page.")
+    return stored
 
 
 def readable(db: sa.Connection, stored: Sequence[Mistake], reader: Annotator | None) -> list[Mistake]:

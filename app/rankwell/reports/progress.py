@@ -12,8 +12,10 @@ from rankwell.judgments.judgments import STANDS
 from rankwell.judgments.tables import judgments, preferences
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
-from rankwell.projects.tables import censuses, items
+from rankwell.projects.tables import censuses, items, prompts
+from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS
 from rankwell.reports import browsing
+from rankwell.training import runs
 
 LARGE = 20_000  # items, or judgments
 RECOUNT_AFTER = timedelta(minutes=1)
@@ -28,6 +30,9 @@ class Progress:
     preferences: int
     flagged: int
     skipped: int
+    test_prompts: int  # this and the next are counted only as far as an accuracy needs them
+    judged_test_prompts: int
+    can_train: bool
     counted_at: datetime | None = None  # unless that was now
 
     @property
@@ -76,7 +81,16 @@ def _count(db: sa.Connection, project: Project) -> Progress:
         db.execute(derived).scalar_one(),
         browsing.count(db, project, "flagged"),
         browsing.count(db, project, "skipped"),
+        *_test_prompts(db, project),
+        runs.has_training_data(db, project),
     )
+
+
+def _test_prompts(db: sa.Connection, project: Project) -> list[int]:
+    of_prompt = sa.select(items.c.id).where(items.c.prompt_id == prompts.c.id, ~items.c.withdrawn)
+    in_test = sa.select(prompts.c.id).filter_by(project_id=project.id, split="test").limit(ENOUGH_TEST_PROMPTS)
+    with_preference = of_prompt.join(judgments).join(preferences)
+    return [len(db.execute(in_test.where(which.exists())).all()) for which in (of_prompt, with_preference)]
 
 
 def _item_counts(db: sa.Connection, project: Project) -> tuple[int, int]:

@@ -57,12 +57,12 @@ def evaluate(
     learning = None if from_version else analysis.learning_curve(pairs, fitted)
     ours = record(scores) | {"learning": learning, "pairs": pack(pairs=pairs)}
     retest = live_scores and test(live_scores)
-    theirs = record(live_scores) if live_scores and retest else None
+    theirs = live_scores and record(live_scores)
 
     def publish(db: sa.Connection) -> None:
         records.add(db, promotion.publish(db, deployment.home, output, claim.project_id, live, **values), **ours)
         if live and theirs:
-            versions.update(db, live.id, retest=retest)
+            versions.update(db, live.id, retest=retest or {})
             records.replace(db, live, **theirs)
         retention.mark(db, claim.project_id)
         sets.queue_missing(db, claim.project_id)

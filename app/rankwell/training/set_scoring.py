@@ -1,5 +1,6 @@
-"""Doing a claimed evaluation job: some versions score one extra set."""
+"""Doing a claimed evaluation job: every retained version scores one extra set, all on the same rows."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -29,7 +30,7 @@ def score(
     """Gives what stores the results, in the transaction that ends the job."""
     with deployment.db.read() as db:
         stored = sets.get(db, claim.project_id, claim.options["set"], with_content=True)
-        asked = [v for v in versions.retained(db, claim.project_id) if v.number in claim.options["versions"]]
+        asked = versions.retained(db, claim.project_id)
         pairs = _write_snapshot(_unseen(db, claim.project_id, stored.content), place.snapshot)
     scored: list[dict[str, float] | None] = [{} for _ in asked]
     if len(pairs) and asked:
@@ -37,12 +38,13 @@ def score(
         trainer.train(place, {"cache": deployment.home / "cache", "versions": folders}, "", monitor, should_stop)
         scored = orjson.loads((place.output / "result.json").read_bytes())["scores"]
     figures = partial(evaluation.test_figures, pairs, model_labelled=stored.model_labelled)
+    shared = {"left_out": stored.counts["pairs"] - len(pairs), "rows": hashlib.sha256(pairs.tobytes()).hexdigest()[:16]}
     results = {
-        version.id: {"test": figures(Scores.of(scores)), "left_out": stored.counts["pairs"] - len(pairs)}
+        version.id: {"test": figures(Scores.of(scores)), **shared}
         for version, scores in zip(asked, scored, strict=True)
         if scores is not None
     }
-    return lambda db: sets.store_results(db, claim.job_id, results)
+    return lambda db: sets.store_results(db, stored.id, results)
 
 
 def _unseen(db: sa.Connection, project_id: int, content: bytes) -> Iterator[SetPrompt]:

@@ -1,6 +1,5 @@
 """Importing a file. Rows are parsed outside any transaction and stored in short ones, so annotators never wait long."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -59,7 +58,7 @@ def import_file(
 ) -> Outcome:
     """The project is created with the first good row. `split` and `origin` overrule what the rows say."""
     outcome = Outcome()
-    occurrences: Counter[bytes] = Counter()
+    so_far = votes.FileSoFar()
     project = None
 
     def good_rows() -> Iterator[Row]:
@@ -89,7 +88,7 @@ def import_file(
             projects.require_unarchived(project)
             if outcome.import_id is None:
                 outcome.import_id = _begin(db, project, file_name)
-            _store(db, project, outcome.import_id, batch, outcome.counts, occurrences)
+            _store(db, project, outcome.import_id, batch, outcome.counts, so_far)
             _note(db, outcome)
             projects.update(db, project, imported_at=now())
     if outcome.import_id:
@@ -151,10 +150,10 @@ def _note(db: sa.Connection, outcome: Outcome, **values: object) -> None:
 
 
 def _store(
-    db: sa.Connection, project: Project, import_id: int, batch: list[Entry], counts: Counts, occurrences: Counter[bytes]
+    db: sa.Connection, project: Project, import_id: int, batch: list[Entry], counts: Counts, so_far: votes.FileSoFar
 ) -> None:
     catalogue.store(db, project, batch, queue.positions_for_new_items(db, project))
-    stored_votes = votes.store(db, project, import_id, batch, occurrences)
+    stored_votes = votes.store(db, project, import_id, batch, so_far)
     counts.preferences += stored_votes.preferences
     for entry, adds_vote in zip(batch, stored_votes.is_new, strict=True):
         counts.items += entry.adds_item

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -25,16 +26,22 @@ class Stored(NamedTuple):
     preferences: int
 
 
-def store(
-    db: sa.Connection, project: Project, import_id: int, entries: Sequence[Entry], occurrences: Counter[bytes]
-) -> Stored:
-    """`occurrences` counts the anonymous votes met so far in this file: two alike in one file are two votes."""
+@dataclass
+class FileSoFar:
+    occurrences: Counter[bytes] = field(default_factory=Counter)  # of anonymous votes: two alike in a file are two
+    sent_again: set[int] = field(default_factory=set)  # items on which the file itself says which votes are second ones
+
+
+def store(db: sa.Connection, project: Project, import_id: int, entries: Sequence[Entry], so_far: FileSoFar) -> Stored:
+    occurrences = so_far.occurrences
+    old_items = {entry.item_id for entry in entries if entry.row.vote and entry.item_id and not entry.adds_item}
+    sent_here = rejudging.sent(db, old_items) - so_far.sent_again if old_items else set()
     names = {entry.row.vote.annotator for entry in entries if entry.row.vote and entry.row.vote.annotator}
     named = annotators.enrol_all(db, project.id, names) if names else {}
     # Superseded judgments are known too, so that an old export cannot bring back a verdict that was changed since.
     stored = db.execute(
         sa.select(*judgment_table.c["id", "item_id", "digest", "import_id", "superseded_at"]).where(
-            judgment_table.c.item_id.in_({entry.item_id for entry in entries if entry.row.vote and not entry.adds_item})
+            judgment_table.c.item_id.in_(old_items)
         )
     ).all()
     known = {(row.item_id, row.digest) for row in stored}
@@ -65,7 +72,10 @@ def store(
                 unsaved[key].superseded_at = earlier.superseded_at
             elif key not in known:
                 new.append(earlier)
-        if vote.rejudged:
+        if entry.item_id in sent_here:
+            judgment.purpose = "re-judge"
+        elif vote.rejudged:
+            so_far.sent_again.add(entry.item_id)
             replaced = [earlier.superseded_at for earlier in entry.row.earlier if not earlier.rejudged]
             rejudging.mark(db, entry.item_id, (replaced and replaced[-1]) or judgment.created_at)
         known.add((entry.item_id, judgment.digest))
@@ -83,6 +93,7 @@ def remove(db: sa.Connection, project: Project, import_id: int) -> None:
     freed = [row.item_id for row in removed if row.superseded_at is None]
     for start in range(0, len(freed), _ITEMS_PER_QUERY):
         queue.free_slots(db, project.id, freed[start : start + _ITEMS_PER_QUERY])
+        rejudging.forget_unjudged(db, freed[start : start + _ITEMS_PER_QUERY])
 
 
 def _judgment(

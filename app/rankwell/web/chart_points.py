@@ -14,15 +14,15 @@ Point = dict[str, Any]
 
 
 def of_versions(newest_first: list[Version]) -> list[Point]:
-    """Each on the test pairs of its own day."""
-    tested = ((version.number, version.test) for version in reversed(newest_first))
+    """Each on the pairs of its last test."""
+    tested = ((version.number, version.newest_test) for version in reversed(newest_first))
     return [_point(number, test) for number, test in tested if test and not missing_test_prompts(test)]
 
 
 def of_set(results: Iterable[Record]) -> list[Point]:
-    return [_point(row.number, row.result["test"]) for row in results if row.result and row.result["test"]][
-        -MOST_VERSIONS:
-    ]
+    """Those that rest on the same rows as the newest: a pruned version is not scored again when the rows change."""
+    tested = [row for row in results if row.result and row.result["test"]][-MOST_VERSIONS:]
+    return [_point(row.number, row.result["test"]) for row in tested if row.result["rows"] == tested[-1].result["rows"]]
 
 
 def of_losses(curve: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -52,8 +52,8 @@ with torch.no_grad():
     scores = model(**batch).logits[:, 0]
 ```
 
-These are Rankwell's own scores for prompts of up to {prompt_limit} tokens, chat template included, and responses of up \
-to {response_limit}. Beyond that, Rankwell drops the oldest turns of a prompt and the end of a response.
+These are Rankwell's own scores for prompts of up to {prompt_limit} tokens, chat template included, and responses of \
+up to {response_limit}. Beyond that, Rankwell drops the oldest turns of a prompt and the end of a response.
 """
 
 

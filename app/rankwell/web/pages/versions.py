@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from rankwell.annotation import rejudging
-from rankwell.registry import cards, exports, promotion, records, retention, sets, versions
+from rankwell.registry import cards, exports, leaderboard, promotion, records, retention, sets, versions
 from rankwell.reports import browsing, mistakes
 from rankwell.training.recipe import MAX_VERSION
 from rankwell.web.access import Manager, ProjectVisit, Reviewer, RowId
@@ -50,7 +50,7 @@ def overview(visit: Reviewer, number: Number, against: OptionalNumber = None) ->
 @router.get("/{number}/evaluation")
 def evaluation(visit: Reviewer, number: Number) -> Response:
     with visit.db.snapshot() as db:
-        return page(visit, "evaluation.html", **_version(db, visit, number))
+        return page(visit, "evaluation.html", most_sources=leaderboard.MOST_SOURCES, **_version(db, visit, number))
 
 
 @router.get("/{number}/mistakes")
@@ -66,9 +66,10 @@ def mistakes_page(visit: Reviewer, number: Number, start: Annotated[int, Query(g
 @router.post("/{number}/mistakes/{item_id}")
 def judge_again(visit: Reviewer, number: Number, item_id: RowId) -> Response:
     with visit.write() as (db, project):
-        stored = _version(db, visit, number)["analysis"].get("mistakes", [])
+        version = versions.chosen(db, project, number)
+        stored = mistakes.to_judge_again(version, records.analysis_of(db, version), item_id)
         rejudging.request(db, project, browsing.item(db, project, item_id), visit.user.name)
-        listed = mistakes.readable(db, [one for one in stored if one["item_id"] == item_id], visit.annotator)
+        listed = mistakes.readable(db, [stored], visit.annotator)
     return page(visit, "parts/sent_again.html", mistakes=listed)
 
 
