@@ -44,6 +44,7 @@ class Network:
         network = cls(model, hardware, dtype, packed=packed)
         if hardware.device.type == "cpu":
             use_onednn(model)
+            _store_transposed(model)
         return network
 
     def within_memory(self, work: Callable[[], T], events: Events) -> T:
@@ -106,3 +107,10 @@ class Network:
     def _without_closing_pads(self, tokens: Tokens) -> Tokens:
         """transformers reads a decoder at the last token that is not the pad, even where that is also EOS."""
         return tokens[: np.flatnonzero(tokens != self._pad_id).max(initial=0) + 1]
+
+
+def _store_transposed(model: torch.nn.Module) -> None:
+    """On AMD, torch's own fp32 product is an eighth faster if it need not transpose the weights. Shapes stay."""
+    for module in model.modules():
+        if type(module) is torch.nn.Linear and module.weight.dtype == torch.float32:
+            module.weight.data = module.weight.T.contiguous().T
