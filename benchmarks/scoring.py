@@ -7,6 +7,7 @@ import random
 import time
 from statistics import median
 
+import psutil
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -21,6 +22,7 @@ LOADS = {  # the data, and the responses to each prompt
     "short-prompts": ("finegrained-qa", 4),
     "unrelated": ("hh-helpful-base", 1),
 }
+BUSY = 0.2  # of a core. The plain loop's threads spin while they wait, so other work slows it far more than Rankwell
 TRAINED_ON = 40  # rows; what the head has learnt has no bearing on speed
 
 
@@ -31,6 +33,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=LOADS, default=LOADS)
     options = parser.parse_args()
 
+    require_idle()
     with subject.installed("sqlite") as rankwell:
         note("Training a version")
         folder = trained(rankwell, options.model)
@@ -44,6 +47,11 @@ def main():
             rows = {name: measure(sides, plain, rounds(plain, name), options.rounds) for name in options.only}
     print_table(rows)
     print_json(rows)
+
+
+def require_idle():
+    if not any(psutil.cpu_percent(1) / 100 * psutil.cpu_count() < BUSY for _ in range(10)):
+        raise SystemExit("The machine is busy, which would flatter Rankwell. Stop its other work, and try again.")
 
 
 def trained(rankwell, model):
@@ -109,6 +117,7 @@ async def ask(rankwell, token, samples):
 def measure(sides, plain, batches, count):
     seconds, tokens = {name: [] for name in sides}, []
     for number in range(count):
+        require_idle()
         samples, scores = next(batches), []
         for name in sorted(sides, reverse=number % 2):
             began = time.perf_counter()

@@ -47,13 +47,15 @@ def shared(tmp_path_factory, tiny_model):
         world = stack.enter_context(World(Deployment.open(Settings.embedded(tmp_path_factory.mktemp("serving")))))
         installation = world.installation()
         scorer = stack.enter_context(installation.start("scorer", "--backbones", "2"))
-        stack.enter_context(installation.start("web"))
+        web = stack.enter_context(installation.start("web"))
         world.load(planted(100))
         first = train(world, tiny_model)
         for number, fingerprint in ((2, None), (3, "three"), (4, "four")):
             add_multiple(world, first, number, fingerprint)
         wait_for(lambda: client.find_scorer(world.deployment))
-        yield SimpleNamespace(deployment=world.deployment, installation=installation, scorer=scorer, first=first)
+        yield SimpleNamespace(
+            deployment=world.deployment, installation=installation, scorer=scorer, web=web, first=first
+        )
 
 
 @pytest.fixture

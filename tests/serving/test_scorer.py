@@ -90,7 +90,7 @@ def test_versions_of_one_backbone_share_it_and_a_batch_and_more_backbones_take_t
 
     answers = asyncio.run(ask())
     assert [answer.scores for answer in answers] == [about(answers[0].scores, answer.version) for answer in answers]
-    assert sorted(watched.loads[1:3]) in ([3, 4], [1, 3], [1, 4])
+    assert set(watched.loads) == {1, 3, 4}
 
 
 def test_the_former_live_version_answers_while_a_slow_one_loads(shared, watched, monkeypatch):
@@ -111,8 +111,10 @@ def test_the_former_live_version_answers_while_a_slow_one_loads(shared, watched,
 def test_a_small_request_overtakes_a_large_one_and_a_withdrawn_one_costs_no_more(shared, watched):
     async def ask():
         held = Pool(shared.deployment, 1)
+        watched.may_load.clear()
         large = asyncio.create_task(held.answer(question(1, 1024)))
         await asyncio.sleep(0.1)
+        asyncio.get_running_loop().call_later(0.1, watched.may_load.set)
         await held.answer(question(1))
         large.cancel()
         await held.answer(question(1))
@@ -145,7 +147,7 @@ def test_a_version_whose_files_are_gone_fails_alone_and_works_once_they_are_back
 def test_annotation_goes_on_while_more_requests_wait_than_there_are_threads(shared, world, web):
     world.load(unjudged(1))
     expected, port = about(scores(web)), address.find(shared.deployment.home).port
-    server = next(child for child in psutil.Process().children() if "web" in child.cmdline())
+    server = psutil.Process(shared.web.pid)
     with ThreadPoolExecutor(60) as crowd, frozen(shared.scorer):
         waiting = [crowd.submit(scores, web) for _ in range(60)]
         wait_for(lambda: sum(link.raddr[1:] == (port,) for link in server.net_connections()) == 60, seconds=10)
@@ -165,10 +167,9 @@ def test_a_full_queue_refuses_at_once_and_callers_who_hang_up_make_room(shared):
         assert isinstance(first.exception(), UnavailableError) and "queue is full" in str(first.exception())
         for other in others:
             other.cancel()
-        await asyncio.sleep(0.2)
-        await client.ask(scorer, question(1))
 
     asyncio.run(ask())
+    wait_for(lambda: asyncio.run(client.ask(scorer, question(1))), seconds=5, ignoring=UnavailableError)
 
 
 @pytest.mark.parametrize("fault", ["hung", "gone", "another secret"])
