@@ -95,7 +95,7 @@ def test_sign_in_pick_rank_retrain_and_read_the_accuracy_then_the_schedule_does_
     rankwell.sql("UPDATE jobs SET created_at = '2000-01-01 00:00:00'")  # an hour passes
     set_training(**{"Once there are": "5"})
     add(planted(5, start=200))
-    expect(page.get_by_role("row", name=re.compile("Schedule Done v2"))).to_be_visible(timeout=A_RUN)
+    expect(page.get_by_role("row", name=re.compile("Schedule Done Version 2"))).to_be_visible(timeout=A_RUN)
 
 
 @pytest.mark.slow

@@ -23,7 +23,7 @@ Step = Literal[
 
 class Advice(NamedTuple):
     step: Step
-    count: int = 0  # of items to judge, or of prompts to import
+    amount: int = 0  # of items to judge, or of prompts to import
 
 
 def next_step(

@@ -86,11 +86,12 @@ def _count(db: sa.Connection, project: Project) -> Progress:
     )
 
 
-def _test_prompts(db: sa.Connection, project: Project) -> list[int]:
+def _test_prompts(db: sa.Connection, project: Project) -> tuple[int, int]:
     of_prompt = sa.select(items.c.id).where(items.c.prompt_id == prompts.c.id, ~items.c.withdrawn)
     in_test = sa.select(prompts.c.id).filter_by(project_id=project.id, split="test").limit(ENOUGH_TEST_PROMPTS)
     with_preference = of_prompt.join(judgments).join(preferences)
-    return [len(db.execute(in_test.where(which.exists())).all()) for which in (of_prompt, with_preference)]
+    every, judged = (len(db.execute(in_test.where(which.exists())).all()) for which in (of_prompt, with_preference))
+    return every, judged
 
 
 def _item_counts(db: sa.Connection, project: Project) -> tuple[int, int]:
