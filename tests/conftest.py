@@ -76,6 +76,7 @@ def world(request, database_kind, tmp_path):
     else:
         server, template = request.getfixturevalue("postgres_url"), request.getfixturevalue("migrated_postgres")
         url = servers.create_database(server, f"test_{next(_numbers)}", template)
+        request.addfinalizer(lambda: servers.drop_database(url))
         chosen = replace(chosen, database_url=url)
     with World(Deployment(chosen)) as made:
         yield made

@@ -96,6 +96,13 @@ def create_database(server_url, name, template="template1"):
     return f"{server_url}/{name}"
 
 
+def drop_database(url):
+    """Soon after its use: once their files have reached the disk, deleting a few hundred can take minutes."""
+    server_url, _, name = url.rpartition("/")
+    with psycopg.connect(f"{server_url}/postgres", autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
 @contextmanager
 def redis():
     port = free_port()

@@ -12,7 +12,13 @@ def test_both_trainers_get_the_scores_of_the_same_conversation_sent_as_messages(
     url, trainer, expected = new_url(world["mia"], 2), world.stranger(), about(scores(world["rev"]), 2)
     texts, prompt = [chatml(GOOD), chatml(BAD)], chatml("").removesuffix("<|im_end|>")
     openrlhf = trainer.post(url, json={"query": texts, "prompts": [prompt] * 2, "labels": [None] * 2}).json()
-    assert openrlhf == {"version": 2, "rewards": expected, "scores": expected, "extra_logs": {}}
+    assert openrlhf == {
+        "version": 2,
+        "rewards": expected,
+        "scores": expected,
+        "truncated": 0,
+        "extra_logs": {"truncated": 0},
+    }
     assert trainer.post(url, json={"model": "model", "messages": texts}).json()["scores"] == expected
     assert trainer.post(url, json={"query": [], "prompts": [], "labels": []}).json()["rewards"] == []
 

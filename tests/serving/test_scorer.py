@@ -108,6 +108,22 @@ def test_the_former_live_version_answers_while_a_slow_one_loads(shared, watched,
     assert [answer.version for answer in asyncio.run(ask())] == [1, 3, 3]
 
 
+def test_nothing_goes_on_standing_in_for_a_live_version_that_cannot_load(shared, monkeypatch):
+    def broken(home, version):
+        raise UnavailableError("It could not be loaded.")
+
+    async def ask():
+        held = Pool(shared.deployment, 2)
+        await held.answer(question(1, follows_live=True))
+        monkeypatch.setattr(lanes, "Model", broken)
+        for _ in range(2):
+            await held.answer(question(3, follows_live=True))
+
+    monkeypatch.setattr(pool, "PATIENCE_SECONDS", 0.05)
+    with pytest.raises(UnavailableError):
+        asyncio.run(ask())
+
+
 def test_a_small_request_overtakes_a_large_one_and_a_withdrawn_one_costs_no_more(shared, watched):
     async def ask():
         held = Pool(shared.deployment, 1)
@@ -127,7 +143,9 @@ def test_a_part_that_fails_does_not_fail_its_batch(shared, world):
     home = shared.deployment.home
     head, model = Reward.read(home, shared.first).head, Model(home, shared.first)
     before, failed, after = model.score([(head, [(MESSAGES, text)]) for text in (GOOD, "\ud800", GOOD)])
-    assert before == after == about(scores(world["rev"], [GOOD])) and isinstance(failed, UserError)
+    assert (
+        before == after and [before[0].score] == about(scores(world["rev"], [GOOD])) and isinstance(failed, UserError)
+    )
 
 
 def test_a_version_whose_files_are_gone_fails_alone_and_works_once_they_are_back(shared):

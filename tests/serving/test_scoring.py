@@ -23,17 +23,17 @@ def test_scores_equal_the_stored_ones_alone_or_in_a_crowd(shared, world, web):
 def test_the_live_version_answers_unless_one_is_named_and_is_then_kept_from_pruning(world):
     rev, (good, bad) = world["rev"], scores(world["rev"])
     assert good > bad and score(rev).json()["version"] == 1
-    assert score(rev, version=2).json() == {"version": 2, "scores": about([good, bad], 2)}
+    assert score(rev, version=2).json() == {"version": 2, "scores": about([good, bad], 2), "truncated": 0}
     assert world.count("versions WHERE number = 2 AND scored_at IS NOT NULL") == 1
     assert scores(rev, [{"text": GOOD, "source": "a"}], [{"role": "user", "content": PROMPT}]) == about([good])
-    assert scores(rev, []) == []
+    assert scores(rev, []) == [] and scores(rev, [{"role": "assistant", "content": GOOD}]) == about([good])
 
 
 def test_a_request_of_the_greatest_size_keeps_its_order_and_long_text_is_cut(world):
     rev, expected = world["rev"], scores(world["rev"])
     assert scores(rev, [GOOD, BAD] * 512) == about(expected * 512)
     long, longer = scores(rev, ["word " * 1000, "word " * 300_000])
-    assert long == longer
+    assert long == longer and score(rev, ["word " * 1000, GOOD]).json()["truncated"] == 1
 
 
 def test_without_a_live_version_or_its_weights_the_caller_is_told(world):
@@ -67,13 +67,17 @@ def test_a_bad_request_is_refused_with_its_cause(world, body, status, named):
 
 def test_the_command_scores_a_files_good_rows_and_names_the_lines_of_the_rest(shared, world, tmp_path):
     rows = [{"id": n, "prompt": PROMPT, "responses": [GOOD, {"text": BAD}], "note": "数/"} for n in range(40)]
-    (tmp_path / "in").write_bytes(b"oops\n".join([jsonl(rows[:1]), jsonl(planted(1) + rows[1:])]))
+    (tmp_path / "in").write_bytes(
+        b"oops\n".join(
+            [jsonl(rows[:1]), jsonl(planted(1) + rows[1:] + [rows[0] | {"deep": json.loads("[" * 300 + "]" * 300)}])]
+        )
+    )
     done = shared.installation.run("score", "p", tmp_path / "in", "--version", 2, "-o", tmp_path / "out.gz")
     written = [json.loads(line) for line in gzip.decompress((tmp_path / "out.gz").read_bytes()).splitlines()]
     expected = about(scores(world["rev"]), 2)
     assert written == [row | {"scores": expected} for row in rows]
-    assert "line 2: This line is not valid JSON" in done.stderr and "line 3: responses must be" in done.stderr
-    assert "Version 2 scored 40 rows; 2 rejected." in done.stderr
+    assert "line 2: This line is not valid JSON" in done.stderr and "line 3: Give both" in done.stderr
+    assert "Version 2 scored 40 rows; 3 rejected." in done.stderr
 
 
 @pytest.mark.slow
@@ -81,5 +85,7 @@ def test_the_command_prints_what_it_could_read_and_never_overwrites_its_input(sh
     file, run = tmp_path / "in.gz", shared.installation.run
     file.write_bytes(gzip.compress(jsonl({"prompt": f"{n}?", "responses": [GOOD]} for n in range(500)))[:-100])
     assert "would overwrite" in run("score", "p", file, "-o", file, check=False).stderr
+    (kept := tmp_path / "kept").write_text("Earlier scores")
+    assert run("score", "p", file, "-o", kept, check=False).returncode and kept.read_text() == "Earlier scores"
     done = run("score", "p", file, check=False)
     assert done.returncode == 1 and f"after line {len(done.stdout.splitlines())}." in done.stderr

@@ -11,7 +11,7 @@ from typing import Annotated, BinaryIO, Literal
 
 import typer
 
-from rankwell.cli.output import AsJson, ProjectName, print_json, progress_bar, say
+from rankwell.cli.output import AsJson, ProjectName, output_file, print_json, progress_bar, say
 from rankwell.core.errors import UserError
 from rankwell.formats.rows import Labeller, RowError, Split
 
@@ -80,8 +80,6 @@ def export(
     ] = None,
 ) -> None:
     """Export a project's preferences or judgments as JSON Lines."""
-    import gzip
-
     from rankwell.core.deployment import Deployment
     from rankwell.projects import projects
     from rankwell.transfer import exporting
@@ -93,7 +91,7 @@ def export(
         sys.stdout.buffer.writelines(pieces)
         return
     rows = 0
-    with gzip.open(output, "wb") if output.suffix == ".gz" else output.open("wb") as file:
+    with output_file(output) as file:
         for piece in pieces:
             file.write(piece)
             rows += piece.count(b"\n")

@@ -2,6 +2,10 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import BufferedIOBase
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,6 +27,25 @@ def say(message: str) -> None:
 
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value, ensure_ascii=False))
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[BufferedIOBase]:
+    """Gzipped if its name says so. It appears whole or not at all, so a failure leaves an earlier one as it was."""
+    import gzip
+    import tempfile
+
+    if not path.parent.is_dir():
+        raise UserError("There is no folder %(path)s. Make it, or name another file.", path=str(path.parent))
+    is_device = path.exists() and not path.is_file()
+    with ExitStack() as stack:
+        written = path
+        if not is_device:
+            written = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=path.resolve().parent))) / path.name
+        with gzip.open(written, "wb") if path.suffix == ".gz" else written.open("wb") as file:
+            yield file
+        if not is_device:
+            written.replace(path.resolve())
 
 
 def progress_bar(*last_columns: str) -> "Progress":

@@ -31,16 +31,19 @@ class Question:
 class Answer:
     version: int
     scores: list[float]
+    truncated: int = 0  # responses that were cut to the version's limits, or whose prompt was
 
 
 def group(prompt: object, responses: object) -> Group:
     """From the two fields of a request, or of a file's row."""
+    if prompt is None or responses is None:
+        raise UserError("Give both prompt and responses, the latter as a list of texts.")
     try:
         messages = conversations.read_messages("prompt", prompt)
         conversations.check_prompt(messages)
         entries = values.items("responses", responses)
         check_count(len(entries))
-        texts = [entry.get("text") if isinstance(entry, dict) else entry for entry in entries]
+        texts = [entry.get("text", entry.get("content")) if isinstance(entry, dict) else entry for entry in entries]
         return messages, [values.text("responses", text) for text in texts]
     except RowError as error:
         raise UserError(error.message, **error.values) from None

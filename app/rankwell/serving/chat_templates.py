@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from rankwell.core.errors import UserError
 from rankwell.formats import limits
@@ -12,6 +13,7 @@ from rankwell.serving.asking import Group
 
 _SPECIAL = re.compile(r"<\|\w+\|>")
 _FILLER = rf"(?:\s|{_SPECIAL.pattern}|</?s>|<pad>|<unk>|\[PAD\])"  # BOS, EOS and padding
+_TORN = 3  # characters at the start of a text, which a cut between tokens may have garbled
 _NO_THOUGHTS = "<think>\n\n</think>\n\n"  # Qwen3's template opens the reply with this when thinking is off
 
 
@@ -63,14 +65,30 @@ def named(name: str) -> Template:
 def read(template: Template, text: str, prompt: str = "") -> Group:
     """`prompt` is the text that the policy was given, where the trainer sends that too."""
     is_whole, turns = template.turns(text)
+    replies = [place for place, turn in enumerate(turns) if turn["role"] == "assistant"]
+    if replies and replies[-1] < len(turns) - 1 < limits.TURNS:  # the policy ran on into a turn of the user's
+        _, turns = template.turns(text, replies[-1] + 1)
     with suppress(UserError):
         *given, _ = _checked(template, *template.turns(prompt))
-        if not is_whole:  # OpenRLHF cuts a long prompt's start
-            is_whole, turns = bool(turns), [*given, *turns[-1:]]
-        elif given:  # whatever comes after the prompt is the policy's, even if it looks like more turns
+        if (written := _written_after(template, prompt, text)) is not None:
+            is_whole, turns = True, [*given, Message(role="assistant", content=written)]
+        elif is_whole and given:  # decoding has changed the prompt's spaces, but not its number of turns
             _, turns = template.turns(text, len(given) + 1)
     *messages, reply = _checked(template, is_whole, turns)
     return asking.group(_as_written(template, messages), [_response(template, reply["content"])])
+
+
+def _written_after(template: Template, prompt: str, text: str) -> str | None:
+    """The reply, if the text opens with the prompt or, as OpenRLHF cuts a long one, with its end.
+
+    Whatever comes after that is the policy's, even if it looks like more turns.
+    """
+    header = template.header % "assistant"
+    prompt = prompt[: prompt.rfind(header) + len(header)]
+    ends = [found.end() for found in islice(re.finditer(re.escape(header), text), prompt.count(header))]
+    opening = re.match(f"{_FILLER}*+", text)
+    start = (opening.end() if opening else 0) + _TORN
+    return next((text[end:] for end in reversed(ends) if prompt.endswith(text[start:end])), None)
 
 
 def _checked(template: Template, is_whole: bool, turns: list[Message]) -> list[Message]:

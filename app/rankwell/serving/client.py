@@ -32,7 +32,7 @@ async def ask(scorer: Address | None, question: Question) -> Answer:
         reply = None
     if not reply:
         raise UnavailableError(
-            "The scorer is not answering. Try again in a moment. If this lasts, start it with `rankwell scorer`."
+            "The scorer is not answering. Try again in a moment. If this lasts, check that it is running."
         )
     if "message" in reply:
         raise (UnavailableError if reply["may_pass"] else UserError)(reply["message"], **reply["values"])

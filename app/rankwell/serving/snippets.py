@@ -18,7 +18,7 @@ trainer.train()"""
 
 def trl_with_endpoint(endpoint: str, number: int) -> str:
     return f"""\
-import itertools, json, os, time, urllib.request
+import http.client, itertools, json, os, re, time, urllib.request
 from trl import GRPOTrainer
 
 def score(prompt, responses):
@@ -30,7 +30,7 @@ def score(prompt, responses):
     for _ in range(60):  # waits out a restart, or a full queue
         try:
             return json.load(urllib.request.urlopen(request, timeout=600))["scores"]
-        except OSError as error:
+        except (OSError, http.client.HTTPException) as error:
             if getattr(error, "code", 503) < 500:
                 raise ValueError(error.read().decode()) from None
             print("Waiting for Rankwell:", error)
@@ -39,6 +39,7 @@ def score(prompt, responses):
 
 def rankwell_reward(prompts, completions, **_):
     texts = [c if isinstance(c, str) else c[-1]["content"] for c in completions]
+    texts = [re.sub(r"<\\|\\w+\\|>", " ", text) for text in texts]  # or the policy could forge turns
     groups = itertools.groupby(zip(prompts, texts), lambda pair: pair[0])
     return [s for prompt, pairs in groups for s in score(prompt, [text for _, text in pairs])]
 

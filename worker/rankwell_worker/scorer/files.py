@@ -1,16 +1,14 @@
 """`rankwell score`: a file's rows, with their scores added, a batch at a time."""
 
-import gzip
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from io import BufferedIOBase
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
-from rankwell.cli.output import progress_bar, say
+from rankwell.cli.output import output_file, progress_bar, say
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.formats.jsonl import read_objects
@@ -32,10 +30,10 @@ def score(deployment: Deployment, project: str, number: int, file: str, output: 
     with deployment.db.read() as db:
         found = projects.named(db, project)
     version = asking.version_for(deployment.db, found, number)
-    head, model = Reward.read(deployment.home, version).head, Model(deployment.home, version)
-    scored = rejected = 0
+    scored = rejected = truncated = 0
     with ExitStack() as stack:
-        out = stack.enter_context(_opened(output))
+        out = stack.enter_context(output_file(Path(output)) if output else os.fdopen(os.dup(1), "wb"))
+        head, model = Reward.read(deployment.home, version).head, Model(deployment.home, version)
         source = stack.enter_context(stack.enter_context(progress_bar()).open(file, "rb", description=Path(file).name))
         for batch in _batches(_rows(source)):
             results = iter(model.score([(head, row.samples) for row in batch if row.samples]))
@@ -47,18 +45,16 @@ def score(deployment: Deployment, project: str, number: int, file: str, output: 
                     say(f"{file}, line {row.line}: {result}")
                     rejected += 1
                 else:
-                    out.write(orjson.dumps(row.fields | {"scores": result}, option=orjson.OPT_APPEND_NEWLINE))
+                    scores = [one.score for one in result]
+                    out.write(orjson.dumps(row.fields | {"scores": scores}, option=orjson.OPT_APPEND_NEWLINE))
                     scored += 1
+                    truncated += sum(one.truncated for one in result)
             out.flush()
-    if not scored:
-        raise UserError("No row could be scored. Give each a prompt and a list of responses.")
+        if not scored:
+            raise UserError("No row could be scored. Give each a prompt and a list of responses.")
+    if truncated:
+        say(f"{truncated:,} responses or their prompts were cut to the version's length limits.")
     say(f"Version {number} scored {scored:,} rows; {rejected:,} rejected.")
-
-
-def _opened(path: str | None) -> BufferedIOBase:
-    if path is None:
-        return os.fdopen(os.dup(1), "wb")
-    return gzip.open(path, "wb") if path.endswith(".gz") else Path(path).open("wb")
 
 
 def _rows(source: BinaryIO) -> Iterator[_Row]:
@@ -68,10 +64,13 @@ def _rows(source: BinaryIO) -> Iterator[_Row]:
                 yield _Row(line, {}, [], fields)
                 continue
             try:
+                orjson.dumps(fields)  # it reads deeper nesting than it writes
                 prompt, responses = asking.group(fields.get("prompt"), fields.get("responses"))
                 yield _Row(line, fields, [(prompt, text) for text in responses])
             except UserError as error:
                 yield _Row(line, {}, [], error)
+            except orjson.JSONEncodeError:
+                yield _Row(line, {}, [], UserError("This row is nested too deeply. Flatten its fields."))
     except FileError as error:  # as a row, so that those before it are still scored
         yield _Row(0, {}, [], error)
 

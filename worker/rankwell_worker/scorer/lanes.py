@@ -10,7 +10,7 @@ from pathlib import Path
 from rankwell.core.errors import UserError
 from rankwell.registry.versions import Version
 from rankwell_worker.reward.backbone import Head
-from rankwell_worker.scorer.models import Model, Sample, free_memory
+from rankwell_worker.scorer.models import Model, Sample, Scored, free_memory
 
 BATCH = 64  # responses
 LEAST_SHARE = 16  # of a batch, for a request that has so many: its responses share their prompt's tokens
@@ -23,8 +23,8 @@ IDLE_SECONDS = 30 * 60
 class _Request:
     head: Head
     samples: list[Sample]
-    outcome: asyncio.Future[list[float]] = field(default_factory=asyncio.Future)  # cancelled if its caller leaves
-    scores: list[float] = field(default_factory=list)
+    outcome: asyncio.Future[list[Scored]] = field(default_factory=asyncio.Future)  # cancelled if its caller leaves
+    scores: list[Scored] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Machine:
 class Lane:
     def __init__(self, machine: Machine, version: Version) -> None:
         self.began = asyncio.get_running_loop().time()
-        self.is_open = True
+        self.is_open, self.has_failed = True, False
         self.ready = asyncio.Event()
         self._machine = machine
         self._waiting: deque[_Request] = deque()
         self._stirred = asyncio.Event()
         self._task = asyncio.create_task(self._run(version))
 
-    async def score(self, head: Head, samples: list[Sample]) -> list[float]:
+    async def score(self, head: Head, samples: list[Sample]) -> list[Scored]:
         self._waiting.append(request := _Request(head, samples))
         self._stirred.set()
         try:
@@ -66,6 +66,7 @@ class Lane:
             try:
                 await self._work(await loop.run_in_executor(machine.loader, Model, machine.home, version))
             except Exception as error:
+                self.has_failed = True
                 self.close()
                 for request in self._waiting:
                     if not request.outcome.done():
@@ -108,7 +109,7 @@ class Lane:
                 room -= len(batch[-1][1])
         return batch
 
-    def _settle(self, request: _Request, result: list[float] | UserError) -> None:
+    def _settle(self, request: _Request, result: list[Scored] | UserError) -> None:
         if request.outcome.done():
             return
         if isinstance(result, UserError):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -46,6 +46,11 @@ class Reward:
             return cls(version, (manifest.fingerprint, manifest.limits), saved_head(version.model_folder(home)))
 
 
+class Scored(NamedTuple):
+    score: float
+    truncated: bool
+
+
 Part = tuple[Head, Sequence[Sample]]  # one caller's share of a batch
 
 
@@ -60,7 +65,7 @@ class Model:
             self._network = Network.frozen(backbone, hardware, torch.float32, packed=packed)
         self._encoder = TextEncoder(backbone.tokenizer, backbone.limits)
 
-    def score(self, parts: Sequence[Part]) -> list[list[float] | UserError]:
+    def score(self, parts: Sequence[Part]) -> list[list[Scored] | UserError]:
         """Each part's scores, or why it has none. If the batch fails, each part is tried by itself."""
         try:
             return [*self._score(parts)] if parts else []
@@ -70,15 +75,19 @@ class Model:
         return [result for part in parts for result in self.score([part])]
 
     @torch.inference_mode()
-    def _score(self, parts: Sequence[Part]) -> list[list[float]]:
+    def _score(self, parts: Sequence[Part]) -> list[list[Scored]]:
         groups = groupby((sample for _, samples in parts for sample in samples), lambda sample: sample[0])
         prompts = [(cast(list[snapshot.Message], prompt), [text for _, text in group]) for prompt, group in groups]
-        tokens = [encoded.tokens for encoded in self._encoder.encode(prompts)]
+        encoded = self._encoder.encode(prompts)
+        tokens, cuts = [row.tokens for row in encoded], (row.truncated for row in encoded)
         features = self._network.within_memory(lambda: self._network.features(tokens), self._events)
         if not np.isfinite(features).all():
             raise FloatingPointError("the features are not finite")
         shares = np.split(features, np.cumsum([len(samples) for _, samples in parts])[:-1])
-        return [head.score(share).tolist() for (head, _), share in zip(parts, shares, strict=True)]
+        return [
+            [Scored(score, next(cuts)) for score in head.score(share).tolist()]
+            for (head, _), share in zip(parts, shares, strict=True)
+        ]
 
 
 def free_memory() -> None:

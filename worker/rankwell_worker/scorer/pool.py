@@ -23,6 +23,7 @@ class Pool:
         self._machine = Machine(deployment.home, asyncio.Semaphore(size), ThreadPoolExecutor(1), ThreadPoolExecutor(1))
         self._lanes: dict[BackboneKey, Lane] = {}  # the least recently used comes first
         self._last_live: dict[int, tuple[Reward, float]] = {}  # by project: which version answered as live, and when
+        self._failed: set[BackboneKey] = set()  # could not be loaded: its callers are told, and nothing stands in
         self._reward = lru_cache(256)(self._read)
 
     async def answer(self, question: Question) -> Answer:
@@ -30,7 +31,8 @@ class Pool:
         if question.follows_live:
             reward = await self._without_stalling(reward)
         samples = [(prompt, text) for prompt, responses in question.groups for text in responses]
-        return Answer(reward.version.number, await self._lane(reward).score(reward.head, samples))
+        scored = await self._lane(reward).score(reward.head, samples)
+        return Answer(reward.version.number, [one.score for one in scored], sum(one.truncated for one in scored))
 
     def _read(self, version_id: int) -> Reward:
         with self._deployment.db.read() as db:
@@ -40,6 +42,8 @@ class Pool:
         return Reward.read(self._deployment.home, version)
 
     def _lane(self, reward: Reward) -> Lane:
+        self._failed |= {key for key, lane in self._lanes.items() if lane.has_failed}
+        self._failed -= {key for key, lane in self._lanes.items() if lane.ready.is_set()}
         self._lanes = {key: lane for key, lane in self._lanes.items() if lane.is_open}
         lane = self._lanes.pop(reward.key) if reward.key in self._lanes else Lane(self._machine, reward.version)
         self._lanes[reward.key] = lane
@@ -50,7 +54,8 @@ class Pool:
     async def _without_stalling(self, live: Reward) -> Reward:
         lane, now, project_id = self._lane(live), asyncio.get_running_loop().time, live.version.project_id
         former, used_at = self._last_live.get(project_id, (live, -math.inf))
-        if now() - used_at < STAND_IN_SECONDS and not self._is_ready(live) and self._is_ready(former):
+        may_stand_in = now() - used_at < STAND_IN_SECONDS and live.key not in self._failed
+        if may_stand_in and not self._is_ready(live) and self._is_ready(former):
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(lane.began + PATIENCE_SECONDS):
                     await lane.ready.wait()

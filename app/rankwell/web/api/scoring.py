@@ -78,7 +78,8 @@ async def rewards(
 ) -> Response:
     groups = await run_in_threadpool((await _read(request, Rollouts)).groups, chat_templates.named(template))
     answer = await scored(request, project, number, groups)
-    return JSONResponse(asdict(answer) | {"rewards": answer.scores, "extra_logs": {}})
+    logs = {"truncated": answer.truncated / len(groups)} if groups else {}
+    return JSONResponse(asdict(answer) | {"rewards": answer.scores, "extra_logs": logs})
 
 
 async def _read(request: Request, shape: type[Shape]) -> Shape:
