@@ -15,7 +15,7 @@ def database_kind():
     return "sqlite"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # while Playwright is open, nothing else can run an event loop
 def chromium():
     program = need(servers.find_chromium(), "Chromium")
     # To the browser, a name other than localhost is plain HTTP on a LAN: no Sec-Fetch-Site, and no Secure cookies.

@@ -19,7 +19,7 @@ A_RUN = 180_000  # milliseconds
 @pytest.fixture(
     params=[
         "embedded",
-        "production",
+        pytest.param("production", marks=pytest.mark.slow),
         pytest.param("wheel", marks=pytest.mark.slow),
         pytest.param("git", marks=pytest.mark.slow),
     ]

@@ -21,6 +21,7 @@ def upload(world, content, name="hard"):
     return world["mia"].post(SETS, data={"name": name}, files={"file": content})
 
 
+@pytest.mark.slow
 @only_sqlite
 def test_every_retained_version_scores_a_set_and_none_trains_on_it(world, tiny_model, tmp_path):
     world.load(planted(100), split="train")
