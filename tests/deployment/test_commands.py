@@ -19,7 +19,11 @@ def test_import_export_and_report_work_in_an_empty_folder_with_no_server(tmp_pat
     rankwell.run("export", "p", "--format", "judgments", "-o", "out.jsonl.gz")
     assert len(gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()).splitlines()) == 3
     report = json.loads(rankwell.run("report", "p", "--json").stdout)
-    assert (report["version"], report["test"], report["agreement"]) == (None, None, {"alpha": None, "items": 0, "rate": None, "pairs": 0})
+    assert (report["version"], report["test"], report["agreement"]) == (
+        None,
+        None,
+        {"alpha": None, "items": 0, "rate": None, "pairs": 0},
+    )
 
 
 @only_sqlite
