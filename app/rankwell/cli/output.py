@@ -36,7 +36,7 @@ def output_file(path: Path) -> Iterator[BufferedIOBase]:
     import tempfile
 
     if not path.parent.is_dir():
-        raise UserError("There is no folder %(path)s. Make it, or name another file.", path=str(path.parent))
+        raise UserError("The folder for %(path)s does not exist. Make it, or name another file.", path=str(path))
     is_device = path.exists() and not path.is_file()
     with ExitStack() as stack:
         written = path
