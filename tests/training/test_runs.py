@@ -145,5 +145,8 @@ def test_the_train_command_waits_for_the_active_run_and_ctrl_c_cancels_its_own(w
         (trainer,) = wait_for(trainers, ignoring=psutil.Error)
         command.send_signal(signal.SIGINT)
         assert command.wait(30) != 0
-    assert world.sql("SELECT state FROM jobs ORDER BY id") == [("done",), ("cancelled",)] and not trainer.is_running()
+    assert world.sql("SELECT state FROM jobs ORDER BY id") == [("done",), ("cancelled",)]
+    # Ctrl-C may come while it is still being started. It then ends by itself, and is for init to collect.
+    wait_for(lambda: not trainer.is_running() or trainer.status() == psutil.STATUS_ZOMBIE, ignoring=psutil.Error)
+    assert "Encoded" not in rankwell.log.read_text()
     assert not leftovers(world)
