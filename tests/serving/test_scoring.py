@@ -66,7 +66,7 @@ def test_a_bad_request_is_refused_with_its_cause(world, body, status, named):
 
 
 def test_the_command_scores_a_files_good_rows_and_names_the_lines_of_the_rest(shared, world, tmp_path):
-    rows = [{"id": n, "prompt": PROMPT, "responses": [GOOD, {"text": BAD}], "note": "数/"} for n in range(40)]
+    rows = [{"id": n, "prompt": PROMPT, "responses": [GOOD, {"text": BAD}], "note": "数/\0"} for n in range(40)]
     (tmp_path / "in").write_bytes(
         b"oops\n".join(
             [jsonl(rows[:1]), jsonl(planted(1) + rows[1:] + [rows[0] | {"deep": json.loads("[" * 300 + "]" * 300)}])]

@@ -19,11 +19,11 @@ _OPENING_BYTES = 2**16
 _OBJECT_START = re.compile(rb'\{\s*"[^"]')
 
 
-def read_objects(file: BinaryIO) -> Iterator[tuple[int, dict[str, Any] | RowError]]:
+def read_objects(file: BinaryIO, *, allow_nul: bool = False) -> Iterator[tuple[int, dict[str, Any] | RowError]]:
     """Each line that is not blank, with its number. Raises `FileError` where nothing more can be read."""
     _check_container(_opening(file))
     for number, line in _lines(file):
-        yield number, _decode(line)
+        yield number, _decode(line, allow_nul)
 
 
 def _unpacked(file: BinaryIO) -> BinaryIO | gzip.GzipFile:
@@ -102,7 +102,7 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         ) from None
 
 
-def _decode(line: bytes) -> dict[str, Any] | RowError:
+def _decode(line: bytes, allow_nul: bool) -> dict[str, Any] | RowError:
     if len(line) > limits.LINE_BYTES:
         return RowError("This line is longer than %(size)s MiB. Shorten its texts.", size=limits.LINE_BYTES // 2**20)
     try:
@@ -111,7 +111,7 @@ def _decode(line: bytes) -> dict[str, Any] | RowError:
         return _why_not_json(error)
     if not isinstance(record, dict):
         return RowError('This line is not a JSON object. Write each row as {"prompt": …}.')
-    if b"\\u0000" in line:  # the only way in which JSON can spell NUL
+    if not allow_nul and b"\\u0000" in line:  # the only way in which JSON can spell NUL
         for name, value in record.items():
             if _holds_nul([name, value]):
                 return RowError(

@@ -59,7 +59,7 @@ def score(deployment: Deployment, project: str, number: int, file: str, output: 
 
 def _rows(source: BinaryIO) -> Iterator[_Row]:
     try:
-        for line, fields in read_objects(source):
+        for line, fields in read_objects(source, allow_nul=True):  # a policy may write one, and nothing is stored
             if isinstance(fields, RowError):
                 yield _Row(line, {}, [], fields)
                 continue
