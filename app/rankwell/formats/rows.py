@@ -23,6 +23,10 @@ class RowError(Exception):
         self.message = message
         self.values = values
 
+    def stored(self, line: int | None = None) -> dict[str, Any]:
+        """As a file's list of problems holds it."""
+        return {"line": line, "message": self.message, "values": self.values}
+
 
 class FileError(RowError):
     """Why a file, or the rest of it, cannot be read at all."""

@@ -80,14 +80,14 @@ def read(file: BinaryIO) -> SetFile:
             if isinstance(row, RowError):
                 made.counts["rejected"] += 1
                 if len(made.problems) < PROBLEMS_KEPT:
-                    made.problems.append({"line": line, "message": row.message, "values": row.values})
+                    made.problems.append(row.stored(line))
             else:
                 made.add(row)
         if not made.prompts:
             raise FileError("No row prefers one response to another, so there is nothing to test a model on.")
     except FileError as error:
         made.prompts.clear()
-        made.problems.append({"line": None, "message": error.message, "values": error.values})
+        made.problems.append(error.stored())
     return made
 
 

@@ -55,6 +55,15 @@ def of_project(database: Database, project: Project, oldest: timedelta = TOO_OLD
     return progress
 
 
+def item_counts(database: Database, project: Project) -> tuple[int, int]:
+    """Its items and the finished ones, without counting all the rest where there is no census to read."""
+    with database.read() as db:
+        if not _is_large(db, project):
+            return _item_counts(db, project)
+    progress = of_project(database, project)
+    return progress.items, progress.finished_items
+
+
 def recount_large(database: Database) -> None:
     with database.read() as db:
         large = [project for project in projects.everything(db) if _is_large(db, project)]

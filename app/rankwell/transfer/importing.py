@@ -69,7 +69,7 @@ def import_file(
                     outcome.counts.rejected += 1
                     on_problem(line, row)
                     if len(outcome.problems) < PROBLEMS_KEPT:
-                        outcome.problems.append({"line": line, "message": row.message, "values": row.values})
+                        outcome.problems.append(row.stored(line))
                     continue
                 row.split = split or row.split
                 if row.vote and origin:
@@ -79,7 +79,7 @@ def import_file(
                 raise FileError("This file has no rows.")
         except FileError as error:
             outcome.stopped_by = error
-            outcome.problems.append({"line": None, "message": error.message, "values": error.values})
+            outcome.problems.append(error.stored())
 
     for batch in _batches(good_rows()):
         project = project or _find_or_create(database, project_name)

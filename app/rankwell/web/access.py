@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Query, Request
 
 from rankwell.accounts import credentials
 from rankwell.accounts.tables import users
@@ -27,11 +27,14 @@ from rankwell.projects.projects import Project
 from rankwell.projects.tables import Role
 from rankwell.projects.tables import members as member_table
 from rankwell.projects.tables import projects as project_table
+from rankwell.training.recipe import MAX_VERSION
 
 SESSION_COOKIE = "rankwell_session"
 API_PREFIX = "/api/v1"
 
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
+VersionNumber = Annotated[int, Path(ge=1, le=MAX_VERSION)]
+VersionQuery = Annotated[int | None, Query(ge=1, le=MAX_VERSION)]
 
 # One query, since every request makes it.
 _USER_FIELDS = len(credentials.HOLDER.selected_columns)

@@ -89,6 +89,11 @@ def redirect(asker: Request | Visit, path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
+def attachment(name: str) -> dict[str, str]:
+    """The header that has a reply saved as a file of this name."""
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+
+
 def local_path(path: str) -> str:
     """A return address from a form or query, made harmless if it leads off this site."""
     return quote(path, safe="/?&=%+") if path.startswith("/") and not path.startswith("//") else "/"

@@ -6,7 +6,7 @@ Bodies are read after the access check: as parameters they would be read before 
 from dataclasses import asdict
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -19,7 +19,7 @@ from rankwell.serving import asking, chat_templates, urls
 from rankwell.serving.asking import Group
 from rankwell.serving.chat_templates import Template
 from rankwell.training.recipe import MAX_VERSION
-from rankwell.web.access import Reviewer, deployment_of
+from rankwell.web.access import Reviewer, VersionNumber, deployment_of
 from rankwell.web.bodies import Body
 from rankwell.web.scores import scored
 
@@ -28,7 +28,6 @@ public = APIRouter()
 
 REWARDS = "/rewards/v{number}/{template}/{secret}"
 
-Number = Annotated[int, Path(ge=1, le=MAX_VERSION)]
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
@@ -60,7 +59,7 @@ class Rollouts(BaseModel):
         return groups
 
 
-def _project_of_url(request: Request, number: Number, secret: str) -> Project:
+def _project_of_url(request: Request, number: VersionNumber, secret: str) -> Project:
     with deployment_of(request).db.read() as db:
         return urls.project_of(db, secret, number)
 
@@ -74,7 +73,7 @@ async def score(visit: Reviewer) -> Response:
 
 @public.post(REWARDS, max_body_size=asking.MAX_BODY)
 async def rewards(
-    request: Request, project: Annotated[Project, Depends(_project_of_url)], number: Number, template: str
+    request: Request, project: Annotated[Project, Depends(_project_of_url)], number: VersionNumber, template: str
 ) -> Response:
     groups = await run_in_threadpool((await _read(request, Rollouts)).groups, chat_templates.named(template))
     answer = await scored(request, project, number, groups)

@@ -1,7 +1,6 @@
 """Import by upload, and export by download."""
 
 from typing import Literal
-from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
@@ -15,7 +14,7 @@ from rankwell.formats.rows import Labeller, Split
 from rankwell.projects import projects
 from rankwell.transfer import exporting, importing
 from rankwell.web.access import Admin, Manager, RowId, Visit
-from rankwell.web.rendering import link, page, redirect
+from rankwell.web.rendering import attachment, link, page, redirect
 
 router = APIRouter()
 
@@ -71,7 +70,7 @@ def export(visit: Manager, format: exporting.Format = "trl", split: Split | Lite
     return StreamingResponse(
         exporting.export(visit.db, visit.project, format, split or None),
         media_type="application/jsonl",
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"},
+        headers=attachment(name),
     )
 
 

@@ -15,8 +15,7 @@ router = APIRouter()
 def home_page(visit: SignedIn) -> Response:
     with visit.db.read() as db:
         seen = projects.all_seen_by(db, visit.user)
-    counted = ((project, role, progress.of_project(visit.db, project)) for project, role in seen)
-    mine = [(project, role, counts.items, counts.finished_items) for project, role, counts in counted]
+    mine = [(project, role, *progress.item_counts(visit.db, project)) for project, role in seen]
     return page(visit, "home.html", mine=mine)
 
 

@@ -3,13 +3,13 @@
 import math
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Form, Response
 from markupsafe import Markup
 
 from rankwell.registry import versions
 from rankwell.serving import asking, chat_templates, client, snippets, urls
 from rankwell.training.recipe import MAX_VERSION
-from rankwell.web.access import API_PREFIX, Manager, ProjectVisit, Reviewer, RowId
+from rankwell.web.access import API_PREFIX, Manager, ProjectVisit, Reviewer, RowId, VersionQuery
 from rankwell.web.api.scoring import REWARDS
 from rankwell.web.colouring import coloured
 from rankwell.web.pages.entrance import Text
@@ -24,7 +24,7 @@ _SNIPPETS: dict[str, Any] = {"snippets": snippets, "coloured": lambda code, lang
 
 
 @router.get("")
-def use_page(visit: Reviewer, version: Annotated[int | None, Query(ge=1, le=MAX_VERSION)] = None) -> Response:
+def use_page(visit: Reviewer, version: VersionQuery = None) -> Response:
     with visit.db.snapshot() as db:
         retained = versions.retained(db, visit.project.id)
         if not (retained or version):

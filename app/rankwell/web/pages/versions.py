@@ -1,29 +1,24 @@
 """A project's versions: the list, each one's pages, and choosing the live one."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Form, Path, Query, Response
+from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import StreamingResponse
 
 from rankwell.annotation import rejudging
 from rankwell.registry import cards, exports, leaderboard, promotion, records, retention, sets, versions
 from rankwell.reports import browsing, mistakes
-from rankwell.training.recipe import MAX_VERSION
-from rankwell.web.access import Manager, ProjectVisit, Reviewer, RowId
-from rankwell.web.rendering import link, page, redirect
+from rankwell.web.access import Manager, ProjectVisit, Reviewer, RowId, VersionNumber, VersionQuery
+from rankwell.web.rendering import attachment, link, page, redirect
 
 router = APIRouter(prefix="/projects/{project}/versions")
-
-Number = Annotated[int, Path(ge=1, le=MAX_VERSION)]
-OptionalNumber = Annotated[int | None, Query(ge=1, le=MAX_VERSION)]
 
 PAGE_SIZE = 20
 
 
 @router.get("")
-def listing(visit: Reviewer, before: OptionalNumber = None) -> Response:
+def listing(visit: Reviewer, before: VersionQuery = None) -> Response:
     with visit.db.snapshot() as db:
         listed = versions.latest(db, visit.project.id, PAGE_SIZE + 1, before)
         live = versions.live(db, visit.project.id)
@@ -34,7 +29,7 @@ def listing(visit: Reviewer, before: OptionalNumber = None) -> Response:
 
 
 @router.get("/{number}")
-def overview(visit: Reviewer, number: Number, against: OptionalNumber = None) -> Response:
+def overview(visit: Reviewer, number: VersionNumber, against: VersionQuery = None) -> Response:
     with visit.db.snapshot() as db:
         context = _version(db, visit, number)
         version = context["version"]
@@ -48,13 +43,13 @@ def overview(visit: Reviewer, number: Number, against: OptionalNumber = None) ->
 
 
 @router.get("/{number}/evaluation")
-def evaluation(visit: Reviewer, number: Number) -> Response:
+def evaluation(visit: Reviewer, number: VersionNumber) -> Response:
     with visit.db.snapshot() as db:
         return page(visit, "evaluation.html", most_sources=leaderboard.MOST_SOURCES, **_version(db, visit, number))
 
 
 @router.get("/{number}/mistakes")
-def mistakes_page(visit: Reviewer, number: Number, start: Annotated[int, Query(ge=0)] = 0) -> Response:
+def mistakes_page(visit: Reviewer, number: VersionNumber, start: Annotated[int, Query(ge=0)] = 0) -> Response:
     with visit.db.snapshot() as db:
         context = _version(db, visit, number)
         stored = context["analysis"].get("mistakes", [])
@@ -64,7 +59,7 @@ def mistakes_page(visit: Reviewer, number: Number, start: Annotated[int, Query(g
 
 
 @router.post("/{number}/mistakes/{item_id}")
-def judge_again(visit: Reviewer, number: Number, item_id: RowId) -> Response:
+def judge_again(visit: Reviewer, number: VersionNumber, item_id: RowId) -> Response:
     with visit.write() as (db, project):
         version = versions.chosen(db, project, number)
         stored = mistakes.to_judge_again(version, records.analysis_of(db, version), item_id)
@@ -74,26 +69,26 @@ def judge_again(visit: Reviewer, number: Number, item_id: RowId) -> Response:
 
 
 @router.get("/{number}/download")
-def download(visit: Manager, number: Number) -> Response:
+def download(visit: Manager, number: VersionNumber) -> Response:
     with visit.db.read() as db:
         version = versions.with_weights(db, visit.project, number)
     name = f"{visit.project.name}-v{number}"
     return StreamingResponse(
         exports.zipped(visit.deployment.home, version, name),
         media_type="application/zip",
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.zip"},
+        headers=attachment(f"{name}.zip"),
     )
 
 
 @router.post("/{number}/promote")
-def promote(visit: Manager, number: Number) -> Response:
+def promote(visit: Manager, number: VersionNumber) -> Response:
     with visit.write() as (db, project):
         promotion.promote(db, project, number, visit.user.name)
     return redirect(visit, link(project, "versions", number))
 
 
 @router.post("/{number}/roll-back")
-def roll_back(visit: Manager, number: Number) -> Response:
+def roll_back(visit: Manager, number: VersionNumber) -> Response:
     with visit.write() as (db, project):
         versions.chosen(db, project, number)
         earlier = promotion.roll_back(db, project, visit.user.name, number)
@@ -101,7 +96,7 @@ def roll_back(visit: Manager, number: Number) -> Response:
 
 
 @router.post("/{number}/pinned")
-def set_pinned(visit: Manager, number: Number, pinned: Annotated[bool, Form()] = True) -> Response:
+def set_pinned(visit: Manager, number: VersionNumber, pinned: Annotated[bool, Form()] = True) -> Response:
     with visit.write() as (db, project):
         promotion.set_pinned(db, project, number, pinned)
     return redirect(visit, link(project, "versions", number))
