@@ -112,6 +112,15 @@ def test_a_next_round_queues_the_new_response_against_the_best_earlier_ones_once
     assert item_texts(world)[-1] == ["Reply 1 to Q", "Best"] and stored(world)["Q"][-1].sources == ["step 2"]
 
 
+def test_votes_of_someone_left_out_do_not_choose_the_earlier_responses_of_a_next_round(world, server):
+    votes = {"careful": [1, 2], "clicker": [2, 1], "other clicker": [2, 1]}
+    world.load([{"prompt": "Q", "responses": ["Good", "Bad"], "ranks": r, "annotator": n} for n, r in votes.items()])
+    world.leave_out("clicker")
+    world.leave_out("other clicker")
+    generate(world, next_round=True, n=1, against=1)
+    assert item_texts(world)[-1] == ["Reply 0 to Q", "Good"]
+
+
 @only_sqlite
 def test_a_prompt_that_is_erased_while_its_reply_is_on_the_way_stays_erased(world, server):
     add_prompts(world, "Q")

@@ -9,7 +9,8 @@ from rankwell.formats import limits
 from rankwell.formats.rows import Response
 from rankwell.generation import stock
 from rankwell.generation.orders import Order
-from rankwell.judgments.tables import preferences
+from rankwell.judgments.judgments import IS_LABEL
+from rankwell.judgments.tables import judgments, preferences
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import items, responses
 
@@ -45,7 +46,7 @@ def queue_new(db: sa.Connection, project: Project, order: Order, prompt_ids: Col
 def _wins_less_losses(db: sa.Connection, prompt_ids: Collection[int]) -> Counter[int]:
     lead: Counter[int] = Counter()
     if prompt_ids:
-        judged = sa.select(preferences).join(responses, responses.c.id == preferences.c.chosen_id)
-        for preference in db.execute(judged.where(responses.c.prompt_id.in_(prompt_ids))):
+        judged = sa.select(preferences).join(judgments).join(responses, responses.c.id == preferences.c.chosen_id)
+        for preference in db.execute(judged.where(IS_LABEL, responses.c.prompt_id.in_(prompt_ids))):
             lead.update({preference.chosen_id: 1, preference.rejected_id: -1})
     return lead
