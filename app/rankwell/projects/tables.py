@@ -137,7 +137,7 @@ items = table(
     sa.Column("extra_vote", sa.Text),
     sa.Column("ask", Json),  # the responses to show, where that is not left to chance
     sa.Column("priority", sa.Double),  # among the model's picks; the highest goes first
-    sa.Column("doubt", sa.Double),  # the chance that its label is wrong, by a model that did not learn from it
+    sa.Column("doubt", sa.Double),  # how confidently a model that did not learn from it contradicts its label
     sa.UniqueConstraint("prompt_id", "digest"),
     sa.Index(None, "project_id", "id"),
     partial_index("gold_items", "project_id", "position", where="gold"),

@@ -21,7 +21,7 @@ class Waiting(Reply):
     prompt: list[Message]
     split: Split
     votes: tuple[int, int] | None = Field(description="For and against: in its closest dispute, or a gold answer.")
-    doubt: float | None = Field(description="The chance that its label is wrong, by a model that did not learn it.")
+    doubt: float | None = Field(description="How confidently a model that did not learn its label contradicts it.")
 
 
 class Review(Body):
@@ -61,7 +61,7 @@ def take_review_back(visit: Reviewer, item_id: RowId) -> Item:
 
 @router.put("/items/{item_id}/gold")
 def set_gold(visit: Reviewer, item_id: RowId, body: Gold) -> Item:
-    """Its answer is the review, or else the first imported verdict."""
+    """Only a reviewed item outside the test split can be made gold. The review is its answer."""
     with visit.write() as (db, project):
         reviews.set_gold(db, project, browsing.item(db, project, item_id), body.gold)
         return described(db, project, item_id)
