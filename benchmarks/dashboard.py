@@ -4,19 +4,16 @@ The project is the long queue's. A function of the text gives the scores, since 
 """
 
 import argparse
-import asyncio
 import time
 import zlib
-from statistics import median
 
-from benchmarks import long_queue, subject, workload
-from benchmarks.results import note, percentile, print_json, print_table
+from benchmarks import long_queue, pages, subject
+from benchmarks.results import note, print_json, print_table
 from rankwell.core.deployment import Deployment
 from rankwell.core.settings import Settings
 from rankwell.reports import progress
 from tests.scored import publish
 
-REPEATS = 20
 PAGES = ("", "/versions", "/versions/2", "/versions/2?against=1", "/versions/2/evaluation", "/versions/2/mistakes")
 SPLITS = "UPDATE prompts SET split = CASE WHEN id % 20 < 3 THEN 'test' ELSE 'validation' END WHERE id % 20 < 5"
 SOURCES = "INSERT INTO sources (response_id, name) SELECT id, 'model ' || (id * id / 3 % 7) FROM responses"
@@ -31,14 +28,8 @@ def main():
     for database in options.only:
         with subject.installed(database) as rankwell:
             furnish(rankwell, options.judgments)
-            session, _ = rankwell.add_annotator("manager", role="manager")
-            with rankwell.installation.start("web"):
-                for path, times in asyncio.run(browse(rankwell, session)).items():
-                    rows[f"{database} /projects/P{path}"] = {
-                        "first ms": times[0],
-                        "median ms": median(times),
-                        "p95 ms": percentile(times, 95),
-                    }
+            for path, row in pages.measure(rankwell, PAGES).items():
+                rows[f"{database} /projects/P{path}"] = row
     print_table(rows)
     print_json(rows)
 
@@ -61,17 +52,6 @@ def furnish(rankwell, judgments):
     began = time.perf_counter()
     progress.recount_large(rankwell.db)
     note(f"The tick's count: {time.perf_counter() - began:.2f} s")
-
-
-async def browse(rankwell, session):
-    times = {path: [] for path in PAGES}
-    async with workload.client(rankwell.address) as browser:
-        for path in PAGES * REPEATS:
-            began = time.perf_counter()
-            headers = rankwell.page_headers(session)
-            await workload.fetch(browser, "GET", f"/projects/{subject.PROJECT}{path}", headers=headers)
-            times[path].append(1000 * (time.perf_counter() - began))
-    return times
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from rankwell.formats.options import Options
 from rankwell.formats.reading import read_rows
 from rankwell.formats.rows import Row, RowError
+from rankwell.formats.writing import json_lines, own_record
 from rankwell.transfer.preview import places
 
 ITEM = {"prompt": "Tea?", "responses": ["Yes.", "No."]}
@@ -115,3 +116,7 @@ def winners(row):
 
 def texts(row):
     return [response.text for response in row.responses]
+
+
+def own_line(row):
+    return json_lines([own_record(row)])

@@ -15,7 +15,6 @@ from rankwell.formats import cells
 from rankwell.formats.options import Mapping
 from rankwell.formats.rows import FileError, Response, Row, RowError, Verdict, Vote
 from rankwell.formats.verdicts import dense_ranks
-from rankwell.formats.writing import own_line
 from tests.formats.samples import (
     ALPACA,
     ARENA,
@@ -30,6 +29,7 @@ from tests.formats.samples import (
     assistant,
     delimited,
     lines,
+    own_line,
     parquet,
     read,
     row_of,

@@ -8,8 +8,7 @@ import pytest
 
 from rankwell.formats.options import Mapping
 from rankwell.formats.rows import Row
-from rankwell.formats.writing import own_line
-from tests.formats.samples import read, rows, texts, winners
+from tests.formats.samples import own_line, read, rows, texts, winners
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason=f"the public data sets are not in {DATA}")

@@ -10,8 +10,8 @@ import pytest
 
 from rankwell.formats import table_writing, writing
 from rankwell.formats.rows import Response, Row, Verdict, Vote
-from rankwell.formats.writing import COLUMNS, own_line
-from tests.formats.samples import assistant, read, texts, user
+from rankwell.formats.writing import COLUMNS
+from tests.formats.samples import assistant, own_line, read, texts, user
 
 TALK = [{"role": "system", "content": "Be brief."}, user("?"), assistant("!"), {"role": "tool", "content": "42"}]
 VOTE = Vote(Verdict([1, 2]), origin="human")

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from rankwell.cli.opening import open_project
 from rankwell.cli.output import ProjectName, output_file, progress_bar, say
 from rankwell.core.errors import UserError
 from rankwell.formats.rows import Split
@@ -56,8 +57,6 @@ def export(
     ] = None,
 ) -> None:
     """Export a project's preferences, judgments or items as JSON Lines, CSV or Parquet."""
-    from rankwell.core.deployment import Deployment
-    from rankwell.projects import projects
     from rankwell.transfer import exporting
     from rankwell.transfer.filters import Filter
 
@@ -68,12 +67,10 @@ def export(
     if dataset_info and not for_factory:
         raise UserError("--dataset-info needs --format sharegpt, and -o with a file that ends in .jsonl or .parquet.")
     entries = _entries_of(dataset_info) if dataset_info else {}
-    database = Deployment.open().db
-    with database.read() as db:
-        found = projects.named(db, project)
+    deployment, found = open_project(project)
     only = Filter(since.date() if since else None, until.date() if until else None, annotator or (), origin)
     pieces = partial(
-        exporting.export, database, found, form, split, container=container, only=only, by_consensus=consensus
+        exporting.export, deployment.db, found, form, split, container=container, only=only, by_consensus=consensus
     )
     if output is None:
         sys.stdout.buffer.writelines(pieces())

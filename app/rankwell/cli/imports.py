@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from rankwell.cli.opening import open_project
 from rankwell.cli.output import AsJson, ProjectName, print_json, progress_bar, say
 
 if TYPE_CHECKING:
-    from rankwell.core.deployment import Deployment
     from rankwell.core.monitor import Watch
-    from rankwell.projects.projects import Project
 
 app = typer.Typer(help="List a project's imports, and finish or undo one.", no_args_is_help=True)
 
@@ -29,7 +28,7 @@ def list_imports(project: ProjectName, as_json: AsJson = False) -> None:
     """List the imports, newest first."""
     from rankwell.transfer import imports
 
-    deployment, found = _open(project)
+    deployment, found = open_project(project)
     with deployment.db.read() as db:
         listed = imports.newest(db, found.id, _LISTED)
     if as_json:
@@ -49,7 +48,7 @@ def finish(project: ProjectName, number: Number, as_json: AsJson = False) -> Non
     from rankwell.transfer import foreground
 
     with watching(f"Import {number}") as watch:
-        outcome = foreground.finish(*_open(project), number, watch)
+        outcome = foreground.finish(*open_project(project), number, watch)
     if outcome.stopped_by:
         say(str(outcome.stopped_by))
     if as_json:
@@ -65,7 +64,7 @@ def undo(project: ProjectName, number: Number) -> None:
     from rankwell.transfer import foreground
 
     with watching(f"Import {number}") as watch:
-        foreground.undo(*_open(project), number, watch)
+        foreground.undo(*open_project(project), number, watch)
     say(f"Import {number} is undone.")
 
 
@@ -81,12 +80,3 @@ def watching(name: str) -> Iterator["Watch"]:
                 say(f"{name}, line {event['line']}: {event['cause']}")
 
         yield watch
-
-
-def _open(name: str) -> tuple["Deployment", "Project"]:
-    from rankwell.core.deployment import Deployment
-    from rankwell.projects import projects
-
-    deployment = Deployment.open()
-    with deployment.db.read() as db:
-        return deployment, projects.named(db, name)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from rankwell.cli import describing
+from rankwell.cli.opening import open_project
 from rankwell.cli.output import AsJson, ProjectName, print_json, progress_bar, say
 from rankwell.core.errors import UserError
 from rankwell.training.recipe import MAX_VERSION, Method, Preset, Recipe
@@ -99,15 +100,12 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Have every retained version score the project's evaluation sets, which are never trained on."""
-    from rankwell.core.deployment import Deployment
     from rankwell.projects import projects
     from rankwell.registry import set_files, sets, versions
     from rankwell.reports.report import set_results
     from rankwell.training import foreground
 
-    deployment = Deployment.open()
-    with deployment.db.read() as db:
-        found = projects.named(db, project)
+    deployment, found = open_project(project)
     if file:
         with file.open("rb") as opened:
             made = set_files.read(opened)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rankwell.cli.opening import open_project
 from rankwell.cli.output import AsJson, ProjectName, print_json, say
 from rankwell.core.errors import NotFoundError
 
@@ -42,19 +43,15 @@ def quality(
     as_json: AsJson = False,
 ) -> None:
     """Show how far annotators agree and how each works, or leave one out."""
-    from rankwell.core.deployment import Deployment
-    from rankwell.projects import projects
     from rankwell.reports.quality import afresh
 
-    database = Deployment.open().db
-    with database.read() as db:
-        project_id = projects.named(db, project).id
+    deployment, named = open_project(project)
     if changes := dict.fromkeys(leave_out or (), True) | dict.fromkeys(take_back or (), False):
-        _change(database, project_id, changes)
+        _change(deployment.db, named.id, changes)
         if not as_json:
             return
-    with database.snapshot() as db:
-        found = afresh(db, project_id)
+    with deployment.db.snapshot() as db:
+        found = afresh(db, named.id)
     if as_json:
         between = [dict(zip(("first", "second", "pairs", "same", "kappa"), one, strict=True)) for one in found.couples]
         print_json({"agreement": found.agreement, "annotators": list(found.rows.values()), "between": between})

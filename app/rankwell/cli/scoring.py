@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from rankwell.cli.opening import open_project
 from rankwell.cli.output import ProjectName
 from rankwell.core.errors import UserError
 from rankwell.training.recipe import MAX_VERSION
@@ -32,19 +33,15 @@ def score(
     ] = None,
 ) -> None:
     """Add "scores" to each row of a prompt and its responses."""
-    from rankwell.core.deployment import Deployment
-    from rankwell.projects import projects
     from rankwell.serving import asking
 
     if not file.is_file():
         raise UserError("%(path)s is a pipe or a device. Save the rows to a file, and score that.", path=str(file))
     if output and output.exists() and output.samefile(file):
         raise UserError("The output would overwrite %(path)s before it is read. Name another file.", path=str(file))
-    database = Deployment.open().db
-    with database.read() as db:
-        found = projects.named(db, project)
-    number = asking.version_for(database, found, number).number
-    database.engine.dispose()
+    deployment, found = open_project(project)
+    number = asking.version_for(deployment.db, found, number).number
+    deployment.db.engine.dispose()
     _become("score", project=project, number=number, file=file, output=output)
 
 

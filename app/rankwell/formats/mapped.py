@@ -90,7 +90,9 @@ class Mapper:
 
     def _winner(self, record: Record, responses: list[Response]) -> int | str:
         value = winners.spelling(record.get(column := self.mapping.of("winner")[0]))
-        meaning = winners.matching(value, responses) if self.winners.goes_by_row(value) else self.winners.meaning(value)
+        meaning = self.winners.meaning(value)
+        if meaning in (None, winners.MATCHING) and self.winners.goes_by_row(value):
+            meaning = winners.matching(value, responses)
         if meaning is None or (isinstance(meaning, int) and meaning >= len(responses)):
             raise RowError(
                 "%(column)s is %(value)s, which names none of this row's responses. Correct it, or say what it means.",

@@ -29,6 +29,7 @@ class Winners:
 
     def __init__(self, mapping: Mapping) -> None:
         self._columns = mapping.of("response")
+        self._names = list(map(squeezed, self._columns))
         self._marks = column_names.marks(self._columns) or []
         self._said = {spelling(value): self._meaning(meaning) for value, meaning in mapping.values.items()}
         self.doubted: set[str] = set()  # values that name a column, and as plainly the other one's text or model
@@ -53,8 +54,8 @@ class Winners:
     def plain(self, value: str) -> int | str | None:
         if cells.is_number(value):
             return None
-        if (word := squeezed(value)) in (names := list(map(squeezed, self._columns))) and len(names) > 1:
-            return names.index(word)
+        if (word := squeezed(value)) in self._names and len(self._names) > 1:
+            return self._names.index(word)
         if word in _WORDS:
             return _WORDS[word]
         stem, mark = column_names.marked(value) or (None, None)
@@ -75,7 +76,7 @@ class Winners:
         if len(self._columns) > 1:
             if said in self._columns:
                 return self._columns.index(said)
-            choices |= {squeezed(name): at for at, name in enumerate(self._columns)}
+            choices |= {name: at for at, name in enumerate(self._names)}
         if squeezed(said) not in choices:
             raise OptionError(
                 "A verdict cannot mean %(meaning)s. Name the response that wins (%(columns)s), or tie, all_bad,"

@@ -53,10 +53,6 @@ def json_text(value: object) -> str:
     return orjson.dumps(value, option=_TIMES).decode()
 
 
-def own_line(row: Row) -> bytes:
-    return json_lines([own_record(row)])
-
-
 def own_record(row: Row) -> Fields:
     """Everything that was recorded, as one of Rankwell's own rows, which reads back as an equal `Row`."""
     fields = {

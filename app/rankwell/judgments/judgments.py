@@ -22,7 +22,8 @@ IS_TRUSTED = sa.func.coalesce(judgments.c.annotator_id, constant(0)).not_in(_LEF
 IS_LABEL = IS_TRUSTED & (judgments.c.purpose != "gold")  # an answer to a gold item only tests its annotator
 IS_REGULAR = judgments.c.purpose == "regular"
 # The votes as they stand or, on an item that was sent to be judged again, as they stood then. Needs a join with items.
-AS_FIRST_JUDGED = IS_REGULAR & IS_TRUSTED & (STANDS | (judgments.c.superseded_at >= items.c.rejudged_at))
+FIRST_VOTES = IS_REGULAR & (STANDS | (judgments.c.superseded_at >= items.c.rejudged_at))
+AS_FIRST_JUDGED = FIRST_VOTES & IS_TRUSTED
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from rankwell.core.columns import among
 from rankwell.judgments.comparisons import Comparison, comparisons
-from rankwell.judgments.judgments import IS_REGULAR, STANDS
+from rankwell.judgments.judgments import FIRST_VOTES
 from rankwell.judgments.tables import judgments
 from rankwell.projects.tables import items, responses
 from rankwell.stats.estimates import Ids
@@ -23,7 +23,7 @@ _VOTES = (
     sa.select(*judgments.c["annotator_id", "item_id", "order_known", "shown", "ranks", "best"])
     .join(items)
     .where(judgments.c.project_id == sa.bindparam("project"), judgments.c.origin != "model", ~items.c.withdrawn)
-    .where(IS_REGULAR, STANDS | (judgments.c.superseded_at >= items.c.rejudged_at))
+    .where(FIRST_VOTES)
     .order_by(judgments.c.id)
 )
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from rankwell.core import text
 from rankwell.core.errors import UserError
+from rankwell.formats import limits
 from rankwell.formats.rows import Split
 from rankwell.judgments import annotators
 from rankwell.judgments.judgments import IS_TRUSTED, STANDS
@@ -20,8 +21,6 @@ Origin = Literal["human", "model", "annotated", "imported"]  # `human` is the la
 Conditions = list[sa.ColumnElement[bool]]
 
 JUDGED = judgments.join(items).join(prompts)
-
-_NAME_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def count(db: sa.Connection, project: Project, wanted: Conditions, *, up_to: int
 
 
 def _annotator_id(db: sa.Connection, project: Project, name: str) -> int:
-    annotator = annotators.find(db, project.id, text.checked(name, _NAME_LENGTH))
+    annotator = annotators.find(db, project.id, text.checked(name, limits.NAME_CHARACTERS))
     if annotator is None:
         raise UserError("This project has no annotator named “%(name)s”. Check its spelling and case.", name=name)
     return annotator.id

@@ -28,6 +28,7 @@ from rankwell_worker.reward.cache import Features, digest
 from rankwell_worker.reward.encoding import Limits, TextEncoder, fix_chat_template
 from rankwell_worker.reward.events import RunError
 from rankwell_worker.reward.pretrained import Pretrained
+from rankwell_worker.reward.refusals import absent_weights, mismatched, needs_own_code, require_unquantized, unreadable
 
 DEPTH = 2 / 3  # of a decoder's layers; those above it specialise in predicting the next token
 
@@ -94,16 +95,10 @@ class Backbone:
         except (FileNotFoundError, SafetensorError) as error:
             raise unreadable(self.pretrained, error) from error
         model.eval().requires_grad_(False)
-        absent = sorted({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])})
-        for name in absent:
+        for name in absent_weights(report):
             is_in_body = name.startswith(f"{model.base_model_prefix}.") and ".pooler." not in name
             if is_in_body or self.is_reward_model:
-                raise RunError(
-                    "The weights of %(model)s do not match its config.json (%(weight)s is missing or has another "
-                    "shape). Save or download the model again.",
-                    model=self.pretrained.name,
-                    weight=name,
-                )
+                raise mismatched(self.pretrained, name)
             _pass_through(name, model.get_parameter(name))
         if not self.is_reward_model:
             for parameter in find_head(model)[1].parameters():
@@ -157,27 +152,14 @@ def _check_supported(pretrained: Pretrained) -> None:
     settings = json.loads((pretrained.folder / "config.json").read_bytes())
     if settings.get("model_type") not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES:
         if "auto_map" in settings:
-            raise RunError(
-                "%(model)s needs to run code of its own, which Rankwell does not allow. "
-                "Choose a model whose architecture is part of transformers.",
-                model=pretrained.name,
-            )
+            raise needs_own_code(pretrained)
         raise RunError(
             "transformers cannot put a reward head on %(model)s (its type is %(type)s). "
             "Choose a text model such as Llama, Qwen or BERT, or upgrade transformers.",
             model=pretrained.name,
             type=settings.get("model_type"),
         )
-    if settings.get("quantization_config"):
-        raise RunError("%(model)s is quantized. Choose the model that it was made from.", model=pretrained.name)
-
-
-def unreadable(pretrained: Pretrained, error: Exception) -> RunError:
-    return RunError(
-        "The files of %(model)s could not be read (%(reason)s). Save or download it again, or choose another model.",
-        model=pretrained.name,
-        reason=str(error).strip().partition("\n")[0],
-    )
+    require_unquantized(pretrained, settings)
 
 
 def is_decoder(config: PreTrainedConfig) -> bool:

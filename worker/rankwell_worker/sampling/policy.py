@@ -8,11 +8,12 @@ from jinja2 import TemplateError
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
-from rankwell_worker.reward.backbone import is_decoder, unreadable
+from rankwell_worker.reward.backbone import is_decoder
 from rankwell_worker.reward.encoding import alternating
 from rankwell_worker.reward.events import Events, RunError
 from rankwell_worker.reward.hardware import Hardware, precision_name, use_onednn
 from rankwell_worker.reward.pretrained import Pretrained
+from rankwell_worker.reward.refusals import absent_weights, mismatched, needs_own_code, require_unquantized, unreadable
 from rankwell_worker.reward.snapshot import Message
 
 UNLIMITED_CONTEXT = 32_768  # for a model that states none
@@ -64,13 +65,8 @@ def load_policy(pretrained: Pretrained, events: Events) -> Policy:
     except (OSError, ValueError, ImportError, SafetensorError) as error:
         raise unreadable(pretrained, error) from error
     model, report = loaded
-    if absent := sorted({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}):
-        raise RunError(
-            "The weights of %(model)s do not match its config.json (%(weight)s is missing or has another "
-            "shape). Save or download the model again.",
-            model=pretrained.name,
-            weight=absent[0],
-        )
+    if absent := absent_weights(report):
+        raise mismatched(pretrained, absent[0])
     model.eval().requires_grad_(False)
     if hardware.device.type == "cpu":
         use_onednn(model)
@@ -82,18 +78,13 @@ def load_policy(pretrained: Pretrained, events: Events) -> Policy:
 
 def _check_supported(pretrained: Pretrained) -> None:
     settings = json.loads((pretrained.folder / "config.json").read_bytes())
-    if settings.get("quantization_config"):
-        raise RunError("%(model)s is quantized. Choose the model that it was made from.", model=pretrained.name)
+    require_unquantized(pretrained, settings)
     try:
         config = AutoConfig.from_pretrained(pretrained.folder, trust_remote_code=False)
     except ValueError:
         if "auto_map" not in settings:
             raise
-        raise RunError(
-            "%(model)s needs to run code of its own, which Rankwell does not allow. "
-            "Choose a model whose architecture is part of transformers.",
-            model=pretrained.name,
-        ) from None
+        raise needs_own_code(pretrained) from None
     is_classifier = any(name.endswith("Classification") for name in config.architectures or [])
     if is_classifier or config.is_encoder_decoder or not is_decoder(config):
         raise RunError(

@@ -6,8 +6,9 @@ from rankwell.core import jobs
 from rankwell.core.broker import JOB_TASK
 from rankwell.generation import generations
 from rankwell.generation import runner as generation_runner
+from rankwell.registry import sets
 from rankwell.training import runner, schedule, selection
-from rankwell.transfer import importing, undoing
+from rankwell.transfer import importing, imports, undoing
 from rankwell_worker.celery_app import app, deployment
 from rankwell_worker.presence import stopping
 
@@ -17,11 +18,11 @@ _training = threading.Semaphore(1)
 _importing = threading.Semaphore(2)
 _KINDS = {
     "run": (_training, runner.execute),
-    "evaluation": (_training, runner.execute),
+    sets.JOB: (_training, runner.execute),
     selection.JOB: (_training, runner.execute),
     generations.JOB: (threading.Semaphore(2), generation_runner.execute),
-    "import": (_importing, importing.execute),
-    "undo": (_importing, undoing.execute),
+    imports.IMPORT_JOB: (_importing, importing.execute),
+    imports.UNDO_JOB: (_importing, undoing.execute),
 }
 
 
