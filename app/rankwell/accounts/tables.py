@@ -1,4 +1,4 @@
-"""Tables of users and of the secrets that stand for them. A secret is stored only as its hash."""
+"""Tables of users, of the secrets that stand for them, and of what they did. A secret is stored only as its hash."""
 
 from typing import Literal
 
@@ -27,6 +27,8 @@ credentials = table(
     required("label", sa.Text, default=""),
     required("created_at", Time, default=now),
     sa.Column("expires_at", Time),
+    sa.Column("used_at", Time),  # to within a few minutes
+    sa.Column("address", sa.Text),  # from which it was used then
     one_of("kind", CredentialKind),
 )
 
@@ -56,4 +58,21 @@ failed_sign_ins = table(
     required("name", sa.LargeBinary, index=True),  # hashed: people type passwords into the name field
     required("address", sa.Text, index=True),
     required("created_at", Time, default=now, index=True),
+)
+
+# Names, not keys: an event outlives the user and the project that it speaks of.
+audit_events = table(
+    "audit_events",
+    required("at", Time, default=now, index=True),
+    required("kind", sa.Text),
+    sa.Column("actor", sa.Text),  # the user who acted, if one did
+    required("via", sa.Text),
+    required("address", sa.Text),
+    sa.Column("project", sa.Text),
+    sa.Column("subject", sa.Text),  # the user whose account or role it concerns
+    required("details", Json),
+    sa.Index(None, "kind", "id"),
+    sa.Index(None, "actor", "kind", "id"),
+    sa.Index(None, "subject", "kind", "id"),
+    sa.Index(None, "project", "kind", "id"),
 )
