@@ -45,6 +45,7 @@ def importing_torch() -> Iterator[None]:
 
 def prepare() -> None:
     os.environ.update(QUIET_LIBRARIES | BRIEF_SPINNING)
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # by default the hub's client reports on each download
     # By default transformers downloads kernels from the hub and runs them. Some architectures ignore the switch.
     os.environ["USE_HUB_KERNELS"] = "NO"
     sys.modules["kernels"] = None  # type: ignore[assignment]
