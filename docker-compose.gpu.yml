@@ -1,7 +1,7 @@
 # Trains and scores on an NVIDIA GPU: docker compose -f docker-compose.yml -f docker-compose.gpu.yml up --build
 
 services:
-  worker: &gpu
+  scorer: &gpu
     build:
       context: .
       args:
@@ -13,4 +13,7 @@ services:
             - driver: nvidia
               count: all
               capabilities: [gpu]
-  scorer: *gpu
+  worker:
+    <<: *gpu
+    environment:
+      RANKWELL_TRAINING: "true" # whatever a .env that is shared with other machines says

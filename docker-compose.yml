@@ -11,6 +11,7 @@ x-rankwell: &rankwell
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?put a password in .env, as the top of docker-compose.yml shows}
     FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1} # the proxies whose X-Forwarded-* headers are believed
     HF_TOKEN: ${HF_TOKEN:-}
+    RANKWELL_TRAINING: ${RANKWELL_TRAINING:-true} # false leaves training to workers on other machines
     RANKWELL_LAUNCHER: ${RANKWELL_LAUNCHER:-} # for several GPUs; see docs/deployment.md
     RANKWELL_ENDPOINTS: ${RANKWELL_ENDPOINTS:-} # a path in the containers; see docs/generating.md
     RANKWELL_SCORER_BACKBONES: ${RANKWELL_SCORER_BACKBONES:-}

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import psutil
@@ -70,24 +70,36 @@ def running(command, stop=signal.SIGTERM, **options):
                 process.kill()
 
 
-@contextmanager
-def postgres(*, durable=True):
-    """Yields the server's URL, to which a database's name is to be added."""
-    programs, port = find_postgres(), free_port()
+def postgres_command(folder, port):
+    """What starts a server on the cluster in the folder, which is made if it is missing, and options for `Popen`."""
+    programs = find_postgres()
     owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
+    options = {"user": owner, "cwd": folder}
+    if not Path(folder, "data").exists():
+        Path(folder).mkdir(parents=True, exist_ok=True)
         if owner:
             shutil.chown(folder, owner)
-        options = {"user": owner, "cwd": folder, "stdout": subprocess.DEVNULL}
         initdb = [programs / "initdb", "-D", "data", "-U", "rankwell", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        subprocess.run(
-            [*initdb, "--locale=C.UTF-8" if sys.platform == "linux" else "--locale=en_US.UTF-8"], check=True, **options
-        )
-        server = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        locale = "--locale=C.UTF-8" if sys.platform == "linux" else "--locale=en_US.UTF-8"
+        subprocess.run([*initdb, locale], check=True, stdout=subprocess.DEVNULL, **options)
+    return [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""], options
+
+
+def await_postgres(port):
+    """The server's URL, to which a database's name is to be added."""
+    url = f"postgresql://rankwell@127.0.0.1:{port}"
+    wait_for(lambda: psycopg.connect(f"{url}/postgres"), ignoring=psycopg.OperationalError).close()
+    return url
+
+
+@contextmanager
+def postgres(*, durable=True, folder=None):
+    """Yields the server's URL. A cluster in a folder that is named is kept."""
+    port = free_port()
+    with nullcontext(folder) if folder else tempfile.TemporaryDirectory() as place:
+        server, options = postgres_command(place, port)
         with running(server + ([] if durable else ["-F"]), signal.SIGINT, stderr=subprocess.DEVNULL, **options):
-            url = f"postgresql://rankwell@127.0.0.1:{port}"
-            wait_for(lambda: psycopg.connect(f"{url}/postgres"), ignoring=psycopg.OperationalError).close()
-            yield url
+            yield await_postgres(port)
 
 
 def create_database(server_url, name, template="template1"):
@@ -103,10 +115,14 @@ def drop_database(url):
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def redis_command(port):
+    return ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+
+
 @contextmanager
 def redis():
     port = free_port()
-    with running(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], stdout=subprocess.DEVNULL):
+    with running(redis_command(port), stdout=subprocess.DEVNULL):
         wait_for(lambda: socket.create_connection(("127.0.0.1", port)), ignoring=OSError).close()
         yield f"redis://127.0.0.1:{port}/0"
 

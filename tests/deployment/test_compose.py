@@ -25,3 +25,4 @@ def test_the_gpu_variant_gives_the_worker_and_the_scorer_a_gpu_and_a_cuda_torch(
     for service in (services["worker"], services["scorer"]):
         assert service["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
         assert "cpu" not in service["build"]["args"]["TORCH_INDEX"]
+    assert services["worker"]["environment"]["RANKWELL_TRAINING"] == "true"

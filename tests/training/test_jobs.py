@@ -88,7 +88,7 @@ def test_a_silent_run_is_queued_again_and_its_old_worker_cannot_finish_it(world,
 
 
 def test_a_run_that_keeps_killing_its_worker_fails(world, queued):
-    for _ in range(jobs.MAX_ATTEMPTS):
+    for _ in range(jobs.MAX_SETBACKS):
         act(world, jobs.claim, queued)
         world.sql(job_table.update().values(heartbeat_at=LONG_AGO))
         tick(world)

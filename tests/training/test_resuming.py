@@ -83,7 +83,7 @@ def test_a_run_that_ends_while_no_worker_has_it_leaves_nothing(world, tiny_model
     if end == "cancel":
         world["mia"].post(f"{world.run_page()}/cancel")
     else:
-        world.sql(job_table.update().values(attempt=jobs.MAX_ATTEMPTS, heartbeat_at=now() - timedelta(days=1)))
+        world.sql(job_table.update().values(setbacks=jobs.MAX_SETBACKS, heartbeat_at=now() - timedelta(days=1)))
         schedule.tick(world.deployment)
     assert leftovers(world) == []
 
@@ -137,5 +137,5 @@ def test_a_trainer_that_the_kernel_kills_starts_again_with_half_the_batch(world,
 def test_a_disk_that_fills_up_under_the_snapshot_ends_in_advice(world, tmp_path, monkeypatch):
     monkeypatch.setattr(snapshot, "write", lambda *_: Path("/dev/full").write_bytes(b"row"))
     world.load(planted(10))
-    with pytest.raises(UserError, match=r"is full\. Free some space"):
+    with pytest.raises(UserError, match=r"disk is full"):
         train(world, tmp_path)

@@ -1,15 +1,14 @@
 """A worker says that it is alive until it is told to stop."""
 
-import logging
+import os
 import threading
 
-import sqlalchemy as sa
 from celery import signals
 
-from rankwell.core import services
+from rankwell.core import outages, services
 from rankwell_worker.celery_app import deployment
 
-log = logging.getLogger(__name__)
+TRAINS = os.environ.get("RANKWELL_TRAINING") != "False"  # as `rankwell worker` writes it
 
 # Celery waits for running tasks before it stops, so a run watches this and gives its job back.
 stopping = threading.Event()
@@ -17,11 +16,8 @@ stopping = threading.Event()
 
 def _keep_announcing() -> None:
     while not stopping.is_set():
-        try:
-            with deployment().db.write() as db:
-                services.announce(db, "worker")
-        except sa.exc.DBAPIError as error:
-            log.warning("Could not reach the database: %s", error.orig)
+        with outages.survived("say that this worker is alive"), deployment().db.write() as db:
+            services.announce(db, "worker", trains=TRAINS)
         stopping.wait(services.ANNOUNCE_SECONDS)
 
 
@@ -34,7 +30,7 @@ def _on_stopping(**_signal: object) -> None:
 
 
 def _on_stopped(**_signal: object) -> None:
-    with deployment().db.write() as db:
+    with outages.survived("say that this worker has stopped"), deployment().db.write() as db:
         services.withdraw(db, "worker")
 
 

@@ -58,8 +58,14 @@ def web(
 
 
 @app.command()
-def worker() -> None:
+def worker(
+    training: Annotated[
+        bool,
+        typer.Option(envvar="RANKWELL_TRAINING", help="Whether it takes runs, and the other jobs that load a model."),
+    ] = True,
+) -> None:
     """Start a Celery worker alone."""
+    os.environ["RANKWELL_TRAINING"] = str(training)
     _become_celery(
         "worker", "--pool=threads", f"--concurrency={_WORKER_THREADS}", "--without-gossip", "--without-mingle",
         "--without-heartbeat",

@@ -1,5 +1,6 @@
 """`rankwell serve`: the web app, a worker, beat and the scorer, as children that live and die with this process."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -15,8 +16,11 @@ from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.lifeline import SUPERVISED
 
+log = logging.getLogger(__name__)
+
 _POLL_SECONDS = 0.2
-_SETTLED_SECONDS = 10  # a child that dies sooner than this would only die again
+_SETTLED_SECONDS = 10  # a child that fails sooner than this has not been able to start
+_RETRY_SECONDS = 5  # from one such start to the next
 _GRACE_SECONDS = 10
 
 
@@ -24,6 +28,7 @@ class _Child:
     def __init__(self, *arguments: str) -> None:
         self.name = arguments[0]
         self._arguments = arguments
+        self.is_first = True
         self.start()
 
     def start(self) -> None:
@@ -70,10 +75,14 @@ def _revive(children: list[_Child]) -> None:
         code = child.process.poll()
         if code is None:
             continue
-        if code > 0 and time.monotonic() - child.started < _SETTLED_SECONDS:
+        age = time.monotonic() - child.started
+        if code > 0 and child.is_first and age < _SETTLED_SECONDS:
             raise UserError("The %(name)s process could not start, for the reason above.", name=child.name)
-        say(f"The {child.name} process ended with code {code}. Starting it again.")
-        child.start()
+        if code < 0 or age > _RETRY_SECONDS:  # what has worked once is never given up: a full disk, say, will pass
+            log.warning("The %s process ended with code %d. Starting it again.", child.name, code)
+            child.process.communicate()
+            child.is_first = False
+            child.start()
 
 
 def _stop(children: list[_Child]) -> None:

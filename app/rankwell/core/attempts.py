@@ -1,6 +1,5 @@
 """One attempt at a claimed job, of any kind. However it ends, the job's row says so."""
 
-import errno
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from rankwell.core import jobs
+from rankwell.core import jobs, outages
 from rankwell.core.database import Database
 from rankwell.core.errors import UserError
 from rankwell.core.jobs import Claim
@@ -29,7 +28,8 @@ def attempt(
 ) -> bool:
     """Whether it finished the job. `work` gives what to store in the same transaction, under the project's lock.
 
-    Setting `stopping` gives the job back to the queue. `conceal` takes out of messages what a page must not show.
+    Setting `stopping` gives the job back to the queue, as does an outage, after a pause, if the claim allows it.
+    `conceal` takes out of messages what a page must not show.
     """
     try:
         with Monitor(database, claim, watch, conceal, stopping) as monitor:
@@ -45,8 +45,15 @@ def attempt(
     except Exception as error:
         why = _explained(error)
         values = {name: conceal(value) if isinstance(value, str) else value for name, value in why.values.items()}
-        with database.write() as db:
-            jobs.fail(db, claim, UserError(why.message, **values))
+        why = UserError(why.message, **values)
+        if is_retried := claim.may_retry and outages.explained(error):
+            log.warning("Job %d met an outage: %s", claim.job_id, outages.cause(error))
+            stopping.wait(jobs.SILENT_AFTER.total_seconds())
+        with database.write() as db:  # if this fails too, a tick will find the job silent
+            if is_retried:
+                jobs.set_back(db, claim, str(why).partition(". ")[0], why)
+            else:
+                jobs.fail(db, claim, why)
     return False
 
 
@@ -64,12 +71,12 @@ def cancelled_by_ctrl_c(database: Database, claim: Claim) -> Iterator[None]:
 def _explained(error: Exception) -> UserError:
     if isinstance(error, UserError):
         return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return UserError("The disk that holds the data folder is full. Free some space, and try again.")
+    if isinstance(error, sa.exc.OperationalError):
+        return UserError("The database failed: %(reason)s. Try again.", reason=outages.cause(error))
+    if outage := outages.explained(error):
+        return outage
     if isinstance(error, OSError):
         return UserError("The job could not read or write its files: %(reason)s", reason=str(error))
-    if isinstance(error, sa.exc.OperationalError):
-        return UserError("The database failed: %(reason)s. Try again.", reason=str(error.orig).partition("\n")[0])
     log.error("A job failed", exc_info=error)
     return UserError(
         "The job failed unexpectedly: %(reason)s. The worker's log has the details.", reason=repr(error)[:300]

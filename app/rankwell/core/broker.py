@@ -39,11 +39,11 @@ class Broker:
         self._app = celery_app(url)
         self.is_embedded = url.startswith(_EMBEDDED_PREFIX)
 
-    def nudge(self, job_id: int) -> None:
+    def nudge(self, job_id: int, declined: int = 0) -> None:
         """Announce a committed job. Failing is harmless, since every tick announces the queued jobs again."""
         try:
             with self._connect() as connection:
-                self._app.send_task(JOB_TASK, [job_id], connection=connection, expires=12 * TICK_SECONDS)
+                self._app.send_task(JOB_TASK, [job_id, declined], connection=connection, expires=12 * TICK_SECONDS)
         except (KombuError, sa.exc.DBAPIError) as error:
             log.warning("Could not reach the broker; job %d will start once it is back: %s", job_id, error)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
-from rankwell.core.errors import UserError
+from rankwell.core.errors import UnavailableError, UserError
 from rankwell.core.monitor import Event, Monitor
 
 _LAST_LINES = 30
@@ -80,7 +80,7 @@ def _relay(
             case {"event": "log", "message": message}:
                 monitor.log(message)
             case {"event": "error", "message": message, "values": values}:
-                errors.append(UserError(message, **values))
+                errors.append((UnavailableError if event.get("may_pass") else UserError)(message, **values))
             case {"event": "result"} if take:
                 take(dict(event))
             case _:  # a library's or a launcher's chatter, or a line that a kill cut off

@@ -1,5 +1,6 @@
 """A background job's life. Each change is one conditional UPDATE, so that of two rivals exactly one wins."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,8 +12,9 @@ from rankwell.core.columns import Record, metadata, now
 from rankwell.core.errors import UserError
 from rankwell.core.tables import job_curves, job_lines, jobs
 
-STALE_AFTER = timedelta(seconds=60)
-MAX_ATTEMPTS = 5
+STALE_AFTER = timedelta(seconds=float(os.environ.get("RANKWELL_STALE_SECONDS") or 60))
+SILENT_AFTER = STALE_AFTER / 4
+MAX_SETBACKS = 5
 ACTIVE = ("queued", "running")
 
 
@@ -25,6 +27,7 @@ class Claim:
     project_id: int
     options: dict[str, Any]
     kind: str = "run"
+    may_retry: bool = False  # after an outage. A worker's job is tried again, and a command's fails with the reason
 
 
 def create(db: sa.Connection, project_id: int, kind: str, options: dict[str, Any]) -> int:
@@ -36,23 +39,22 @@ def in_state(db: sa.Connection, *states: str) -> list[int]:
     return list(db.scalars(sa.select(jobs.c.id).where(jobs.c.state.in_(states)).order_by(jobs.c.id)))
 
 
-def kind_of(db: sa.Connection, job_id: int) -> str | None:
-    kind: str | None = db.scalar(sa.select(jobs.c.kind).filter_by(id=job_id))
-    return kind
+def find(db: sa.Connection, job_id: int) -> Record | None:
+    return db.execute(jobs.select().filter_by(id=job_id)).first()
 
 
 def get(db: sa.Connection, job_id: int) -> Record:
     return db.execute(jobs.select().filter_by(id=job_id)).one()
 
 
-def claim(db: sa.Connection, job_id: int) -> Claim | None:
+def claim(db: sa.Connection, job_id: int, *, may_retry: bool = False) -> Claim | None:
     row = db.execute(
         jobs.update()
         .where(jobs.c.id == job_id, jobs.c.state == "queued")
         .values(state="running", attempt=jobs.c.attempt + 1, started_at=now(), heartbeat_at=now(), progress=None)
         .returning(jobs.c.id, jobs.c.attempt, jobs.c.project_id, jobs.c.options, jobs.c.kind)
     ).first()
-    return Claim(*row) if row else None
+    return Claim(row.id, row.attempt, row.project_id, row.options, row.kind, may_retry) if row else None
 
 
 def heartbeat(db: sa.Connection, held: Claim, progress: dict[str, Any] | None) -> bool:
@@ -80,6 +82,17 @@ def give_back(db: sa.Connection, held: Claim) -> bool:
     return _update(db, held, state="queued", progress=None)
 
 
+def set_back(db: sa.Connection, held: Claim, why: str, at_last: UserError) -> None:
+    """Queue the job again after a fault, or fail it if those keep coming. Stopping a worker does not count."""
+    if not _update(db, held, setbacks=jobs.c.setbacks + 1):
+        return
+    if get(db, held.job_id).setbacks >= MAX_SETBACKS:
+        fail(db, held, at_last)
+    else:
+        give_back(db, held)
+        write_log(db, held.job_id, [f"{why}, so the job is queued again."])
+
+
 def cancel(db: sa.Connection, job_id: int) -> None:
     """End the job at once. Whoever is working on it finds out at their next heartbeat."""
     active = jobs.update().where(jobs.c.id == job_id, jobs.c.state.in_(ACTIVE))
@@ -91,21 +104,17 @@ def recover(db: sa.Connection) -> None:
     stale = sa.select(jobs.c.id, jobs.c.attempt, jobs.c.project_id, jobs.c.options).where(
         jobs.c.state == "running", jobs.c.heartbeat_at < now() - STALE_AFTER
     )
-    for row in db.execute(stale).all():
-        lost = Claim(*row)
-        if lost.attempt >= MAX_ATTEMPTS:
-            error = UserError(
-                "The worker vanished, in attempt %(times)s at this job. See whether its machine runs out of memory.",
-                times=lost.attempt,
-            )
-            fail(db, lost, error)
-        elif give_back(db, lost):
-            write_log(db, lost.job_id, ["The worker stopped answering, so the job is queued again."])
+    for row in db.execute(stale.order_by(jobs.c.id)).all():  # in one order, or two ticks could deadlock
+        at_last = UserError(
+            "The worker vanished, in attempt %(times)s at this job. See whether its machine runs out of memory.",
+            times=row.attempt,
+        )
+        set_back(db, Claim(*row), "The worker stopped answering", at_last)
 
 
 def is_silent(job: Record) -> bool:
     """Whether a running job has missed so many heartbeats that a page should say so."""
-    return bool(job.heartbeat_at < now() - STALE_AFTER / 4)
+    return bool(job.heartbeat_at < now() - SILENT_AFTER)
 
 
 def error_of(job: Record) -> UserError | None:

@@ -1,17 +1,14 @@
 """A running job's link to its row: progress, losses and log lines go up, and word of a cancel comes down."""
 
-import logging
 import threading
 from collections.abc import Callable
 from typing import Any, Self
 
 import sqlalchemy as sa
 
-from rankwell.core import jobs
+from rankwell.core import jobs, outages
 from rankwell.core.database import Database
 from rankwell.core.jobs import Claim
-
-log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 0.5
 
@@ -78,10 +75,8 @@ class Monitor:
 
     def _keep_beating(self) -> None:
         while not self._closing.wait(HEARTBEAT_SECONDS):
-            try:
+            with outages.survived(f"record the heartbeat of job {self._claim.job_id}"):
                 self._beat()
-            except sa.exc.DBAPIError as error:  # the job goes on while the database restarts
-                log.warning("Could not record the heartbeat of job %d: %s", self._claim.job_id, error.orig)
 
     def _beat(self) -> None:
         lines, curve = self._lines[:], self._curve

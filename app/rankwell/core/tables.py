@@ -16,6 +16,7 @@ jobs = table(
     required("state", sa.Text, default="queued"),
     required("options", Json),
     required("attempt", Id, default=0),
+    required("setbacks", sa.Integer, server_default="0"),  # the attempts that a crash or an outage has ended
     sa.Column("progress", Json),
     sa.Column("error", Json),  # a message template and its values
     required("created_at", Time, default=now),
@@ -50,5 +51,6 @@ services = sa.Table(
     sa.Column("host", sa.Text, primary_key=True),
     sa.Column("pid", Id, primary_key=True, autoincrement=False),
     required("seen_at", Time),
+    required("trains", sa.Boolean, server_default=sa.false()),
     one_of("kind", ServiceKind),
 )

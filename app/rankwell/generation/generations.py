@@ -42,7 +42,9 @@ def resume(db: sa.Connection, project: Project, job_id: int) -> int:
         raise ConflictError("This generation has finished. Start a new one for what is still missing.")
     if state in STOPPED:
         _require_free(db, project)
-        db.execute(job_table.update().filter_by(id=job_id).values(state="queued", error=None, finished_at=None))
+        db.execute(
+            job_table.update().filter_by(id=job_id).values(state="queued", setbacks=0, error=None, finished_at=None)
+        )
     return job_id
 
 

@@ -59,6 +59,11 @@ class Order:
         return cls(tuple(Model(**model) for model in choices.pop("models")), **choices)
 
     @property
+    def is_local(self) -> bool:
+        """Whether the worker must load a model itself."""
+        return any(model.endpoint is None for model in self.models)
+
+    @property
     def sampling(self) -> dict[str, Any]:
         return {"temperature": float(self.temperature), "top_p": float(self.top_p), "max_tokens": self.max_tokens}
 

@@ -1,6 +1,5 @@
 """Versions: trained, evaluated, immutable reward models, each a row and a folder."""
 
-import os
 import re
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -130,13 +129,3 @@ def with_weights(db: sa.Connection, project: Project, number: int | None) -> Ver
 
 def update(db: sa.Connection, version_id: int, **values: object) -> None:
     db.execute(versions.update().filter_by(id=version_id).values(values))
-
-
-def flush(folder: Path) -> None:
-    """Put a folder on the disk, so that a power cut cannot leave a version's row with half of its files."""
-    for path in folder.rglob("*"):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

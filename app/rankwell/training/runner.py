@@ -3,6 +3,7 @@
 import threading
 from functools import partial
 
+from rankwell.core import disk
 from rankwell.core.attempts import Ending, attempt
 from rankwell.core.deployment import Deployment
 from rankwell.core.jobs import Claim
@@ -20,7 +21,11 @@ def execute(deployment: Deployment, claim: Claim, stopping: threading.Event, wat
     def work(monitor: Monitor) -> Ending:
         place = workplace.take(deployment.home, claim)
         do = {"run": _train, sets.JOB: set_scoring.score, selection.JOB: selection.select}[claim.kind]
-        return do(deployment, claim, place, monitor)
+        try:
+            return do(deployment, claim, place, monitor)
+        except Exception:
+            place.shrink()  # if this job has filled the disk, not even its failure could be recorded
+            raise
 
     conceal = partial(versions.without_paths, deployment.home, claim.project_id)
     if attempt(deployment.db, claim, work, stopping, watch, conceal):
@@ -46,7 +51,7 @@ def _train(deployment: Deployment, claim: Claim, place: Workplace, monitor: Moni
 
     monitor.progress("evaluating")
     publish = outcome.evaluate(deployment, claim, place.output, frozen, live)
-    versions.flush(place.output)
+    disk.flush(place.output)
     return publish
 
 
@@ -65,7 +70,7 @@ def _freeze(deployment: Deployment, claim: Claim, place: Workplace, monitor: Mon
         monitor.progress("waiting")
         monitor.lapsed.wait(_POLL_SECONDS)
         monitor.check()
-    versions.flush(place.folder)
+    disk.flush(place.folder)
     frozen.save(place.account)
     monitor.log(f"Took a snapshot of {frozen.total:,} preferences and {frozen.ties:,} ties.")
     return frozen

@@ -1,5 +1,7 @@
 """The trainer, as a child process, which a launcher may spread over several."""
 
+import errno
+import os
 import re
 import shlex
 import shutil
@@ -43,6 +45,8 @@ def train(
             return
         stderr = stderr_file.read_text("utf-8", "replace")
         if code != -signal.SIGKILL and not _KILLED_RANK.search(stderr):
+            if not shutil.disk_usage(place.folder).free:  # it may not have been able to say so
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             reason = child.last_words(_RANK_LINE.findall(stderr) or stderr.splitlines(), monitor)
             raise UserError("The trainer crashed with exit code %(code)s: %(reason)s", code=code, reason=reason)
     raise UserError("The trainer was killed, most likely for lack of memory. Free some, or choose a smaller model.")

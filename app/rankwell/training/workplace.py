@@ -44,6 +44,10 @@ class Workplace:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         self.output.mkdir()
 
+    def shrink(self) -> None:
+        """Remove what a later attempt has no use for."""
+        shutil.rmtree(self.output if self.account.exists() else self.folder, ignore_errors=True)
+
 
 def take(home: Path, claim: Claim) -> Workplace:
     """The folder of the latest earlier attempt that got as far as a snapshot, or else a new one."""

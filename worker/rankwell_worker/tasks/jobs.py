@@ -2,15 +2,16 @@
 
 import threading
 
-from rankwell.core import jobs
+from rankwell.core import jobs, outages, services
 from rankwell.core.broker import JOB_TASK
+from rankwell.core.columns import Record
 from rankwell.generation import generations
 from rankwell.generation import runner as generation_runner
 from rankwell.registry import sets
 from rankwell.training import runner, schedule, selection
 from rankwell.transfer import importing, imports, undoing
 from rankwell_worker.celery_app import app, deployment
-from rankwell_worker.presence import stopping
+from rankwell_worker.presence import TRAINS, stopping
 
 # A worker does only so many jobs of a sort at a time. Further ones stay queued, so that each sort has threads left for
 # it, and ticks have too.
@@ -26,23 +27,32 @@ _KINDS = {
 }
 
 
-def do_job(job_id: int) -> None:
+@outages.survived("do a job")
+def do_job(job_id: int, declined: int = 0) -> None:
     with deployment().db.read() as db:
-        kind = jobs.kind_of(db, job_id)
-        if kind is None or (kind == selection.JOB and selection.must_wait(db)):
+        job = jobs.find(db, job_id)
+        if job is None or job.state != "queued" or (job.kind == selection.JOB and selection.must_wait(db)):
             return
-    lane, execute = _KINDS[kind]
-    if stopping.is_set() or not lane.acquire(blocking=False):
+        others = services.alive(db)["worker"] - 1
+    lane, execute = _KINDS[job.kind]
+    if stopping.is_set() or (_loads_a_model(job) and not TRAINS) or not lane.acquire(blocking=False):
+        # Redis gives a message to the worker that has waited longest, so this goes round them all.
+        if declined < 2 * others:
+            deployment().broker.nudge(job_id, declined + 1)
         return
     try:
         with deployment().db.write() as db:
-            claim = jobs.claim(db, job_id)
+            claim = jobs.claim(db, job_id, may_retry=True)
         if claim:
             execute(deployment(), claim, stopping)
     finally:
         lane.release()
     if claim:
         schedule.announce_queued(deployment())
+
+
+def _loads_a_model(job: Record) -> bool:
+    return generations.order_of(job).is_local if job.kind == generations.JOB else _KINDS[job.kind][0] is _training
 
 
 app.task(do_job, name=JOB_TASK)

@@ -1,5 +1,6 @@
 """The one task that beat sends."""
 
+from rankwell.core import outages
 from rankwell.core.broker import TICK_TASK
 from rankwell.quality import measuring
 from rankwell.reports import progress
@@ -8,6 +9,7 @@ from rankwell.transfer import import_files
 from rankwell_worker.celery_app import app, deployment
 
 
+@outages.survived("finish a tick")
 def tick() -> None:
     schedule.tick(deployment())
     deployment().broker.prune()

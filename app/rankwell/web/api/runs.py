@@ -83,7 +83,7 @@ class Run(Reply):
 
 class FollowedRun(Run):
     losses: Losses | None
-    worker_alive: bool = Field(description="While this is false, a queued run cannot start.")
+    worker_alive: bool = Field(description="Whether one that trains is. Until then a queued run cannot start.")
 
 
 class LogLine(Reply):
@@ -144,7 +144,7 @@ def save_recipe(visit: Manager, body: Recipe) -> Recipe:
 def _followed(visit: ProjectVisit, run_id: int) -> FollowedRun:
     with visit.db.snapshot() as db:
         fields = _fields(db, runs.get(db, visit.project.id, run_id))
-        more = {"losses": jobs.read_curve(db, run_id), "worker_alive": "worker" in services.alive(db)}
+        more = {"losses": jobs.read_curve(db, run_id), "worker_alive": "training" in services.alive(db)}
     return FollowedRun.model_validate(fields | more)
 
 
