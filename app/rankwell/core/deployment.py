@@ -29,13 +29,17 @@ class Deployment:
         deployment = cls(settings or Settings.from_environment())
         if deployment.db.is_sqlite:
             deployment.migrate()
-        elif not schema.is_current(deployment.db):
-            raise UserError("The database is not ready for this release. Run `rankwell migrate` first.")
+        else:
+            schema.require_current(deployment.db)
         return deployment
 
     def migrate(self) -> None:
-        with FileLock(self.home / "migrate.lock"):  # SQLite's switch to WAL does not wait for other connections
+        with self.schema_lock():
             schema.migrate(self.db)
+
+    def schema_lock(self) -> FileLock:
+        """For whoever may be the first to use the database: SQLite's switch to WAL does not wait for others."""
+        return FileLock(self.home / "migrate.lock")
 
     @cached_property
     def broker(self) -> "Broker":
