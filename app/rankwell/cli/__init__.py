@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from rankwell.cli import data, exporting, generating, imports, models, processes, quality, scoring, users, versions
+from rankwell.cli import (
+    data,
+    exporting,
+    generating,
+    imports,
+    models,
+    processes,
+    quality,
+    safekeeping,
+    scoring,
+    users,
+    versions,
+)
 from rankwell.cli.output import explain_failure
 
 app = typer.Typer(
@@ -17,6 +29,7 @@ app = typer.Typer(
 )
 for commands in (processes.app, data.app, exporting.app, generating.app, quality.app, models.app, scoring.app):
     app.add_typer(commands)
+app.add_typer(safekeeping.app)
 app.add_typer(imports.app, name="imports")
 app.add_typer(versions.app, name="model")
 app.add_typer(users.app, name="user")

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rankwell.core.deployment import Deployment
 from rankwell.core.jobs import Claim
 from rankwell.projects import projects
-from rankwell.registry import analysis, cards, evaluation, promotion, records, retention, sets, versions
+from rankwell.registry import analysis, cards, evaluation, inventory, promotion, records, retention, sets, versions
 from rankwell.registry.scores import Scores, pack
 from rankwell.registry.versions import Version
 from rankwell.training import doubts, selection
@@ -56,6 +56,7 @@ def evaluate(
         "comparison": comparison,
     }
     cards.complete(output / "model", project, values["data"], values["test"])
+    inventory.write(output, claim.job_id)
     # A version that it started from has seen most of the labels, so fewer of them would seem to do as well.
     learning = None if from_version else analysis.learning_curve(pairs, fitted)
     ours = record(scores) | {"learning": learning, "pairs": pack(pairs=pairs)}

@@ -1,0 +1,1 @@
+"""Keeping users' data: checking it, backing it up and restoring it."""
