@@ -28,7 +28,7 @@ _ERRORS = [
 _KEYWORDS = {**DEFAULT_KEYWORDS, **{f"{name}Error": None for name in _ERRORS}}
 _PLACES = {
     "templates": [("**.html", "jinja2")],
-    "app/rankwell": [("cli/**", "ignore"), ("**.py", "python")],
+    "app/rankwell": [("cli/**", "ignore"), ("safekeeping/**", "ignore"), ("**.py", "python")],
     "worker": [("**.py", "python")],
 }
 

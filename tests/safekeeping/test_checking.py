@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from rankwell.projects import projects
 from rankwell.registry import inventory, promotion, retention
 from rankwell.safekeeping import checking
 from rankwell.safekeeping.findings import LISTED
@@ -143,8 +144,9 @@ def test_a_version_that_is_being_published_is_no_leftover(world, monkeypatch):
     reports, publish = [], promotion.publish
     checker = threading.Thread(target=lambda: reports.append(check(world)))
 
-    def publish_slowly(*arguments, **values):
-        version = publish(*arguments, **values)
+    def publish_slowly(db, *arguments, **values):
+        projects.hold(db, 1)  # as a run does
+        version = publish(db, *arguments, **values)
         checker.start()
         checker.join(0.5)
         return version

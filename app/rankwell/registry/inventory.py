@@ -77,7 +77,7 @@ def _is_json(path: Path) -> bool:
 
 
 def _is_whole_shard(path: Path) -> bool:
-    """A safetensors file is the length of its header in 8 bytes, that header in JSON, and the data that it describes."""
+    """A safetensors file is its header's length in 8 bytes, that header in JSON, and the data that it describes."""
     size = path.stat().st_size
     with path.open("rb") as file:
         length = int.from_bytes(file.read(8), "little")

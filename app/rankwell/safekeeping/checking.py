@@ -51,9 +51,7 @@ def _check_references(db: sa.Connection, report: Report) -> None:
     broken = Counter((table, parent) for table, _, parent, _ in db.exec_driver_sql("PRAGMA foreign_key_check"))
     for (table, parent), count in broken.items():
         problem = f"Rows that point to a missing row of {parent}: {count:,}."
-        remedy = (
-            f"{RESTORE} If that row was deleted on purpose, delete these too; `PRAGMA foreign_key_check` lists them."
-        )
+        remedy = f"{RESTORE} If it was deleted on purpose, delete these too: `PRAGMA foreign_key_check` lists them."
         report.add("reference", f"table {table}", problem, remedy)
 
 
