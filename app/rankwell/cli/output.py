@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output, and everything else to standard error."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rankwell.core import logs
 from rankwell.core.errors import UserError
+from rankwell.core.text import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -19,10 +22,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ProjectName = Annotated[str, typer.Argument(metavar="PROJECT", help="The project's name.")]
 
 
-def say(message: str) -> None:
+def say(message: str, level: int = logging.INFO) -> None:
     """A line for the person. Text from their files may be in it, so it cannot steer the terminal."""
+    if logs.is_json():
+        return logging.getLogger(__name__).log(level, "%s", message)
     # Through sys.stderr as it is now: a progress bar replaces it, to print such lines above itself.
-    print("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in message), file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:
@@ -68,6 +73,6 @@ def explain_failure(error: Exception, *, as_json: bool) -> None:
         message = f"The database cannot be used: {error.orig}"
     else:
         raise error
-    say(f"Error: {message}")
+    say(f"Error: {message}", logging.ERROR)
     if as_json:
         print_json({"error": message})

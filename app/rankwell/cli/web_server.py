@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from rankwell.accounts import links, users
-from rankwell.core import sockets
+from rankwell.core import logs, sockets
 from rankwell.core.deployment import Deployment
 from rankwell.core.lifeline import stop_after, stop_with_supervisor
 from rankwell.core.settings import Settings
@@ -19,15 +19,16 @@ _MOST_PROCESSES = 4  # by default; each may hold 15 of the 100 connections that 
 
 
 def run(host: str, port: int, processes: int | None) -> None:
+    logs.start("web")
     stop_with_supervisor()
     deployment = Deployment.open()
-    # No access log: the paths of one-time links and score-only URLs are secrets.
+    #: FORWARDED_ALLOW_IPS (`127.0.0.1,::1`): The proxies whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
     config = uvicorn.Config(
         f"{__name__}:application",
         factory=True,
         workers=processes or (1 if deployment.db.is_sqlite else min(os.cpu_count() or 1, _MOST_PROCESSES)),
-        log_level="warning",
-        access_log=False,
+        log_config=None,
+        access_log=False,  # it would hold the paths of one-time links and score-only URLs
         server_header=False,
         ws="none",
         timeout_keep_alive=75,  # longer than proxies keep theirs, so that they never reuse a closed connection
@@ -47,6 +48,7 @@ def application() -> ASGIApp:
     from rankwell.web.app import create_app  # not needed by a process that only watches others
 
     if parent := multiprocessing.parent_process():
+        logs.start("web")
         stop_after(parent.join)
     app = create_app(Deployment(Settings.from_environment()))
     gc.freeze()  # the collector need not walk the imported libraries again
@@ -54,6 +56,7 @@ def application() -> ASGIApp:
 
 
 def _greet(deployment: Deployment, address: str) -> None:
+    """On standard output, apart from the log, which would mask the link."""
     with deployment.db.write() as db:
         setup = None if users.has_admin(db) else links.create(db, "setup")
     typer.echo(f"Rankwell is at {address}, with its data in {deployment.home}")

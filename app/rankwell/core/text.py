@@ -1,4 +1,4 @@
-"""The one check on free text that a person types and the database keeps."""
+"""Free text that a person types: the one check before the database keeps it, and its form for a terminal."""
 
 from rankwell.core.errors import UserError
 
@@ -12,3 +12,8 @@ def checked(text: str, limit: int) -> str:
     if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
         raise UserError("That text holds a NUL or half of a surrogate pair, which cannot be stored. Remove it.")
     return text
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which it could steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text)

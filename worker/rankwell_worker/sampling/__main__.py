@@ -8,7 +8,6 @@ from queue import SimpleQueue
 
 from rankwell_worker.reward import process
 from rankwell_worker.reward.events import RunError
-from rankwell_worker.reward.pretrained import find_pretrained
 
 
 def main() -> None:
@@ -17,6 +16,8 @@ def main() -> None:
     options = json.loads(sys.argv[1])
     lines: SimpleQueue[bytes] = SimpleQueue()
     events = process.begin(lines.put)
+    from rankwell_worker.reward.pretrained import find_pretrained  # the hub's client reads its settings on import
+
     try:
         pretrained = find_pretrained(options["model"], Path(options["cache"]), events)
         with process.importing_torch():

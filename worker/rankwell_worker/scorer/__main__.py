@@ -10,11 +10,13 @@ from rankwell_worker.reward import process
 def main() -> None:
     process.prepare()
     from rankwell.cli.output import explain_failure
+    from rankwell.core import logs
     from rankwell.core.deployment import Deployment
 
     _, command, options = sys.argv
     try:
         if command == "scorer":
+            logs.start("scorer")
             from rankwell_worker.scorer.server import serve
 
             serve(Deployment.open(), **json.loads(options))
