@@ -1,4 +1,4 @@
-// What every page does: local times, secrets to copy, menus that close, and word of a lost connection.
+// What every page does: local times, secrets to copy, menus that close, signing out, and word of a lost connection.
 
 import { typeset } from "./maths.js";
 
@@ -10,6 +10,7 @@ const clock = new Intl.DateTimeFormat(document.documentElement.lang === "en" ? u
 function refresh() {
   for (const time of document.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
   for (const input of document.querySelectorAll("input[data-path]")) input.value = new URL(input.value, location).href;
+  for (const note of document.querySelectorAll("[data-on-loopback]")) note.hidden = !/^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(location.hostname);
   typeset(document.body);
 }
 
@@ -24,6 +25,14 @@ document.addEventListener("htmx:error", (event) => {
 });
 
 document.addEventListener("input", (event) => event.target.form?.querySelector(".reply > p.good")?.remove());
+
+// Signing out clears this browser's drafts. A verdict that was given and has not arrived stays: it exists nowhere else.
+document.querySelector("form[action='/sign-out']")?.addEventListener("submit", () => {
+  sessionStorage.clear();
+  for (const key of Object.keys(localStorage)) {
+    if (/^rankwell:(?!view:)/.test(key) && !JSON.parse(localStorage.getItem(key)).sent) localStorage.removeItem(key);
+  }
+});
 
 document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);

@@ -56,7 +56,26 @@ def test_an_old_session_ends(world):
 def test_the_cookie_is_secure_only_where_a_browser_would_keep_it(world, address, secure):
     world["ann"]
     cookie = attempt(world.stranger(base_url=address)).headers["set-cookie"].lower()
-    assert "httponly" in cookie and "samesite=lax" in cookie and ("; secure" in cookie) == secure
+    assert "httponly" in cookie and "samesite=lax" in cookie
+    assert ("; secure" in cookie) == cookie.startswith("__host-") == secure
+
+
+@only_sqlite
+def test_over_https_a_cookie_that_a_sibling_domain_could_have_planted_is_ignored(world):
+    session, browser = world["ann"].session, world.stranger(base_url="https://rankwell.example")
+    assert browser.get("/", headers={"Cookie": f"rankwell_session={session}"}).status_code == 303
+    assert browser.get("/", headers={"Cookie": f"a=b; __Host-rankwell_session={session}"}).status_code == 200
+    assert browser.post("/display", data={"theme": "dark"}).headers["set-cookie"].startswith("__Host-")
+    assert 'data-theme="dark"' in browser.get("/sign-in").text
+
+
+@only_sqlite
+def test_a_common_password_is_refused_and_the_link_stays_good(world):
+    with world.db.write() as db:
+        link = links.create(db, "setup")
+    reply = world.stranger().post(link, data={"name": "ada", "password": "Password123"})
+    assert reply.status_code == 422 and "most common" in reply.text
+    assert world.stranger().post(link, data={"name": "ada", "password": "only small letters"}).status_code == 303
 
 
 @only_sqlite
@@ -88,7 +107,9 @@ def test_changing_a_password_needs_the_old_one_and_signs_out_everywhere_else(wor
 def test_a_token_works_on_the_api_alone_until_it_is_revoked(world):
     world.load(unjudged(1))
     ann = world["ann"]
-    reply = ann.post("/account/tokens", data={"label": "script"})
+    assert ann.post("/account/tokens", data={"label": "script", "password": "wrong"}).status_code == 422
+    reply = ann.post("/account/tokens", data={"label": "script", "password": PASSWORD})
+    assert world.stranger(cookies={"rankwell_session": ann.session}).get("/").status_code == 303
     program = world.stranger(headers={"Authorization": "Bearer " + re.search(r"rw_[\w-]+", reply.text)[0]})
     assert (program.post("/api/v1/projects/p/leases").status_code, program.get("/").status_code) == (200, 303)
     assert world.stranger(cookies=ann.cookies).post("/api/v1/projects/p/leases").status_code == 401

@@ -18,13 +18,14 @@ AV = "/api/v1" + V
 IMPORT, GENERATION = "/imports/{import_id}", "/generations/{generation_id}"
 LEAST = {
     "stranger": [
-        "GET /healthz", "GET /sign-in", "POST /sign-in", "POST /display",
+        "GET /healthz", "GET /livez", "GET /sign-in", "POST /sign-in", "POST /display",
         "GET /welcome/{secret}", "POST /welcome/{secret}",
         "POST /api/v1/rewards/v{number}/{template}/{secret}", "GET /api/v1/openapi.json",
     ],
     "outsider": [
         "GET /", "GET /account", "POST /account/password", "POST /account/tokens",
         "POST /account/tokens/{token_id}/revoke", "POST /sign-out", "GET /api/docs", "GET /api/v1/projects",
+        "POST /account/sessions/end",
     ],
     "ann": [
         f"GET {P}", f"GET {P}/annotate", f"GET {P}/annotate/guidelines", f"GET {P}/annotate/progress",
@@ -78,6 +79,7 @@ LEAST = {
     "admin": [
         "POST /sample", "GET /import", "POST /import", "POST /api/v1/projects",
         "GET /people", "POST /people", "POST /people/{user_id}/reset", "POST /people/{user_id}/standing",
+        "POST /people/sign-out", "POST /people/{user_id}/sign-out", "GET /audit", "GET /api/v1/audit",
     ],
 }  # fmt: skip
 BODIES = {

@@ -11,8 +11,8 @@ from typing import Literal
 import sqlalchemy as sa
 
 from rankwell.accounts.tables import audit_events as events
+from rankwell.core import outages
 from rankwell.core.database import Database
-from rankwell.core.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,11 @@ def act_as_worker() -> None:
     _process_is = "worker"
 
 
+def act_as(name: str) -> None:
+    """Say who is behind this request, once that is known."""
+    actor().name = name
+
+
 def actor() -> Actor:
     return acting.get() or Actor(_process_is, f"{_system_user()}@{socket.gethostname()}")
 
@@ -73,10 +78,12 @@ def record_reading(database: Database, kind: Kind, project_id: int | None = None
     try:
         with database.write() as db:
             record(db, kind, project_id, None, **details)
-    except (sa.exc.DBAPIError, OSError, UnavailableError):
+    except Exception as error:
+        if not outages.explained(error):
+            raise
         who = actor()
         fields = {"kind": kind, "actor": who.name, "via": who.via, "address": who.address, "project_id": project_id}
-        log.warning("The audit log could not be written: %s.", kind, extra=fields | {"details": details})
+        log.warning("The audit log could not be written: %s.", kind, extra={"fields": fields | details})
 
 
 def _system_user() -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rankwell.accounts import users
+from rankwell.accounts import audit, users
 from rankwell.accounts.tables import LinkKind, links
 from rankwell.core.columns import digest, now
 from rankwell.core.errors import NotFoundError
@@ -33,11 +33,10 @@ def create(db: sa.Connection, kind: LinkKind, grant: dict[str, Any] | None = Non
     """Returns the link's path, which is not stored and so cannot be shown again."""
     secret = secrets.token_urlsafe(24)
     db.execute(links.delete().where(links.c.expires_at < now()))
-    db.execute(
-        links.insert().values(
-            kind=kind, digest=digest(secret), grant=grant or {}, expires_at=now() + LIFE, **references
-        )
-    )
+    values = {"kind": kind, "digest": digest(secret), "grant": grant or {}, "expires_at": now() + LIFE}
+    link_id = db.scalar(links.insert().values(**values, **references).returning(links.c.id))
+    if kind == "invitation":
+        audit.record(db, "invitation_made", references["project_id"], invitation=link_id, **grant or {})
     return f"/welcome/{secret}"
 
 
@@ -54,6 +53,8 @@ def use(db: sa.Connection, secret: str) -> Link:
     spent = links.c.kind == "setup" if link.kind == "setup" else links.c.id == link.id
     if link.id not in db.scalars(links.delete().where(spent).returning(links.c.id)).all():
         raise _spent()
+    if link.kind == "invitation":
+        audit.record(db, "invitation_used", link.project_id, invitation=link.id, **link.grant)
     return link
 
 
@@ -63,7 +64,8 @@ def invitations(db: sa.Connection, project_id: int) -> Sequence[Link]:
 
 
 def revoke_invitation(db: sa.Connection, project_id: int, link_id: int) -> None:
-    db.execute(links.delete().where(links.c.project_id == project_id, links.c.id == link_id))
+    if db.execute(links.delete().where(links.c.project_id == project_id, links.c.id == link_id)).rowcount:
+        audit.record(db, "invitation_revoked", project_id, invitation=link_id)
 
 
 def revoke_invitations_by(db: sa.Connection, project_id: int, author_id: int) -> None:

@@ -1,7 +1,9 @@
 """Password hashes, by Argon2id."""
 
+import runpy
 import threading
 from functools import cache
+from importlib.metadata import distribution
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
@@ -18,6 +20,8 @@ _hashing = threading.Semaphore(2)  # each hash takes 64 MB
 def hashed(password: str) -> str:
     if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
         raise UserError("A password needs from %(least)s to %(most)s characters.", least=MIN_LENGTH, most=MAX_LENGTH)
+    if _is_common(password):
+        raise UserError("That is one of the most common passwords. Choose another, such as a few unrelated words.")
     with _hashing:
         return _hasher.hash(password)
 
@@ -30,6 +34,12 @@ def matches(password_hash: str | None, password: str) -> bool:
         except VerificationError:
             return False
     return password_hash is not None
+
+
+def _is_common(password: str) -> bool:
+    # Read and dropped: importing zxcvbn would keep 13 MB of its other lists in every web process.
+    lists = runpy.run_path(str(distribution("zxcvbn").locate_file("zxcvbn/frequency_lists.py")))
+    return password.lower() in lists["FREQUENCY_LISTS"]["passwords"]
 
 
 @cache

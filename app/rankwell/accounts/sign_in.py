@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from rankwell.accounts import passwords, users
+from rankwell.accounts import audit, passwords, users
 from rankwell.accounts.tables import failed_sign_ins as failures
 from rankwell.accounts.tables import users as user_table
 from rankwell.accounts.users import User
@@ -18,14 +18,17 @@ WINDOW_MINUTES = 15
 MAX_PER_NAME_AND_ADDRESS = 10
 MAX_PER_NAME = 100
 MAX_PER_ADDRESS = 200
+_COUNTING_LOCK = 0x7369676E  # any number that nothing else on this database locks
 
 
-def verify(database: Database, name: str, password: str, address: str) -> User:
+def verify(database: Database, name: str, password: str) -> User:
     """Takes the database, not a connection: no transaction may stay open while a password is hashed."""
-    name_digest = digest(names.key(name))
+    name_digest, address = digest(names.key(name)), audit.actor().address
     same_name, same_address = failures.c.name == name_digest, failures.c.address == address
     # A guess counts as failed until it proves right, so that guesses sent at once are all counted.
     with database.write() as db:
+        if not database.is_sqlite:  # which has one writer anyway
+            db.execute(sa.select(sa.func.pg_advisory_xact_lock(_COUNTING_LOCK)))
         db.execute(failures.delete().where(failures.c.created_at < now() - timedelta(minutes=WINDOW_MINUTES)))
         for condition, limit in [
             (same_name & same_address, MAX_PER_NAME_AND_ADDRESS),
@@ -38,8 +41,10 @@ def verify(database: Database, name: str, password: str, address: str) -> User:
                 )
         db.execute(failures.insert().values(name=name_digest, address=address))
         known = users.SELECT.add_columns(user_table.c.password_hash)
-        row = db.execute(known.where(user_table.c.key == names.key(name), user_table.c.active)).first()
-    if not passwords.matches(row.password_hash if row else None, password) or row is None:
+        row = db.execute(known.where(user_table.c.key == names.key(name))).first()
+    if not passwords.matches(row.password_hash if row and row.active else None, password) or row is None:
+        with database.write() as db:  # an unknown name is not kept: people type passwords into that field
+            audit.record(db, "sign_in_failed", subject=row.name if row else None)
         raise UserError("That name and password do not match.")
     with database.write() as db:
         db.execute(failures.delete().where(same_name & same_address))

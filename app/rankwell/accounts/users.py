@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.accounts.tables import credentials, links, score_urls, users
 from rankwell.core import names
 from rankwell.core.errors import ConflictError, NotFoundError
@@ -24,9 +25,11 @@ def add(db: sa.Connection, name: str, password_hash: str | None, *, is_admin: bo
     name = names.checked(name)
     insert = users.insert().values(name=name, key=names.key(name), password_hash=password_hash, is_admin=is_admin)
     try:
-        return User(*db.execute(insert.returning(*SELECT.selected_columns)).one())
+        user = User(*db.execute(insert.returning(*SELECT.selected_columns)).one())
     except sa.exc.IntegrityError:
         raise ConflictError("There is already a user named “%(name)s”. Choose another name.", name=name) from None
+    audit.record(db, "user_added", subject=name, admin=is_admin)
+    return user
 
 
 def named(db: sa.Connection, name: str) -> User:
@@ -57,6 +60,7 @@ def set_password(db: sa.Connection, user_id: int, password_hash: str | None) -> 
     With no new password, as when an admin resets it, it ends their tokens and score-only URLs too.
     """
     db.execute(users.update().where(users.c.id == user_id).values(password_hash=password_hash))
+    audit.record(db, "password_set" if password_hash else "password_reset", subject=get(db, user_id).name)
     theirs = credentials.delete().where(credentials.c.user_id == user_id)
     db.execute(theirs.where(credentials.c.kind == "session") if password_hash else theirs)
     db.execute(links.delete().where(links.c.user_id == user_id))
@@ -70,6 +74,8 @@ def set_standing(db: sa.Connection, user: User, *, is_admin: bool, active: bool)
     if list(db.scalars(admins.with_for_update(key_share=True))) == [user.id] and not (is_admin and active):
         raise ConflictError("%(name)s is the only admin. Make someone else an admin first.", name=user.name)
     db.execute(users.update().where(users.c.id == user.id).values(is_admin=is_admin, active=active))
+    if (is_admin, active) != (user.is_admin, user.active):
+        audit.record(db, "standing_changed", subject=user.name, admin=is_admin, active=active)
     if not active:
         db.execute(credentials.delete().where(credentials.c.user_id == user.id))
         db.execute(links.delete().where(links.c.user_id == user.id))

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.annotation import leases, queue
 from rankwell.annotation.tables import leases as lease_table
 from rankwell.core.columns import Record
@@ -19,6 +20,7 @@ def set_withdrawn(db: sa.Connection, item: Record, withdrawn: bool) -> None:
 
 def erase(db: sa.Connection, item: Record) -> None:
     """Delete the item, its judgments, and those of its texts that no other item uses."""
+    audit.record(db, "item_erased", item.project_id, item=item.id)
     db.execute(items.delete().where(items.c.id == item.id))
     siblings = db.scalars(sa.select(items.c.response_ids).where(items.c.prompt_id == item.prompt_id)).all()
     if siblings:

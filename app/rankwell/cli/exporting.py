@@ -25,7 +25,7 @@ _FORMATS = (
 )
 
 
-def _day(meaning: str) -> Any:
+def day_option(meaning: str) -> Any:
     return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=meaning)
 
 
@@ -37,8 +37,8 @@ def export(
         Container | None, typer.Option(help="[default: by the file's suffix, or else jsonl; csv for --format csv]")
     ] = None,
     split: Annotated[Split | None, typer.Option(help="Only this split. Every row names its own.")] = None,
-    since: Annotated[datetime | None, _day("Only judgments from this day on, in UTC.")] = None,
-    until: Annotated[datetime | None, _day("Only judgments up to the end of this day.")] = None,
+    since: Annotated[datetime | None, day_option("Only judgments from this day on, in UTC.")] = None,
+    until: Annotated[datetime | None, day_option("Only judgments up to the end of this day.")] = None,
     annotator: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this annotator's. Repeat it for several.")
     ] = None,

@@ -73,7 +73,7 @@ def export_model(
     deployment = Deployment.open()
     with deployment.db.read() as db:
         version = versions.with_weights(db, projects.named(db, project), number)
-    exports.copy(deployment.home, version, folder)
+    exports.copy(deployment, version, folder)
     if as_json:
         print_json({"version": version.number, "live": version.live, "folder": str(folder)})
     else:

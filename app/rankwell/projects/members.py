@@ -4,7 +4,7 @@ from typing import get_args
 
 import sqlalchemy as sa
 
-from rankwell.accounts import links, users
+from rankwell.accounts import audit, links, users
 from rankwell.accounts.users import User
 from rankwell.projects.tables import Role, members
 
@@ -17,7 +17,9 @@ def at_least(role: Role, needed: Role) -> bool:
 
 def set_role(db: sa.Connection, project_id: int, user_id: int, role: Role | None) -> None:
     """With no role, the user leaves the project."""
-    db.execute(members.delete().where(members.c.project_id == project_id, members.c.user_id == user_id))
+    was = db.scalar(members.delete().filter_by(project_id=project_id, user_id=user_id).returning(members.c.role))
+    if role != was:
+        audit.record(db, "role_set", project_id, users.get(db, user_id).name, role=role or "none", was=was)
     if role:
         db.execute(members.insert().values(project_id=project_id, user_id=user_id, role=role))
     if role != "manager":

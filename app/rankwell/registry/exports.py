@@ -8,22 +8,24 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from rankwell.accounts import audit
+from rankwell.core.deployment import Deployment
 from rankwell.core.errors import NotFoundError, UserError
 from rankwell.registry.versions import Version
 
 _PIECE = 2**20
 
 
-def copy(home: Path, version: Version, destination: Path) -> None:
+def copy(deployment: Deployment, version: Version, destination: Path) -> None:
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir())):
         raise UserError("%(folder)s exists and is not an empty folder. Name a new one.", folder=str(destination))
-    shutil.copytree(_folder(home, version), destination, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    shutil.copytree(_handed_out(deployment, version), destination, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
-def zipped(home: Path, version: Version, name: str) -> Iterator[bytes]:
+def zipped(deployment: Deployment, version: Version, name: str) -> Iterator[bytes]:
     """A zip file with one folder, in pieces. The files are opened now, so that pruning cannot cut it short."""
     with ExitStack() as stack:
-        paths = sorted(path for path in _folder(home, version).iterdir() if path.is_file())
+        paths = sorted(path for path in _handed_out(deployment, version).iterdir() if path.is_file())
         files = [
             (zipfile.ZipInfo.from_file(path, f"{name}/{path.name}"), stack.enter_context(path.open("rb")))
             for path in paths
@@ -57,10 +59,11 @@ def _pieces(files: Sequence[tuple[zipfile.ZipInfo, BinaryIO]], opened: ExitStack
     yield pipe.take()
 
 
-def _folder(home: Path, version: Version) -> Path:
-    if not version.model_folder(home).is_dir():
+def _handed_out(deployment: Deployment, version: Version) -> Path:
+    if not (folder := version.model_folder(deployment.home)).is_dir():
         raise NotFoundError(
             "The files of version %(number)s are missing. Check that every process has the same data folder.",
             number=version.number,
         )
-    return version.model_folder(home)
+    audit.record_reading(deployment.db, "model_exported", version.project_id, version=version.number)
+    return folder

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.core.columns import now
 from rankwell.core.errors import ConflictError
 from rankwell.projects.projects import Project
@@ -39,7 +40,7 @@ def publish(
     values |= {"project_id": project_id, "number": number, "decision": decision, "validation": validation}
     version_id = db.execute(version_table.insert().values(live=False, **values).returning(version_table.c.id)).one().id
     if decision in _GOES_LIVE:
-        _make_live(db, live, version_id, replaced=live and live.number)
+        _make_live(db, live, version_id, "version_promoted", decision, replaced=live and live.number)
     version = versions.newest(db, id=version_id)
     assert version
     folder = version.folder(home)
@@ -52,7 +53,9 @@ def publish(
 def promote(db: sa.Connection, project: Project, number: int, by: str) -> None:
     version, live = versions.with_weights(db, project, number), versions.live(db, project.id)
     if not version.live:
-        _make_live(db, live, version.id, replaced=live and live.number, promoted_by=by, promoted_at=now())
+        _make_live(
+            db, live, version.id, "version_promoted", replaced=live and live.number, promoted_by=by, promoted_at=now()
+        )
 
 
 def roll_back(db: sa.Connection, project: Project, by: str, expected: int | None = None) -> Version:
@@ -66,7 +69,7 @@ def roll_back(db: sa.Connection, project: Project, by: str, expected: int | None
     if expected not in (None, live.number):
         raise ConflictError("Version %(number)s is no longer the live one. Reload the page.", number=expected)
     earlier = versions.with_weights(db, project, live.replaced)
-    _make_live(db, live, earlier.id, pinned=True, promoted_by=by, promoted_at=now())
+    _make_live(db, live, earlier.id, "version_rolled_back", pinned=True, promoted_by=by, promoted_at=now())
     versions.update(db, live.id, replaced=None)  # or going back again and again could lead in a circle
     return earlier
 
@@ -76,7 +79,18 @@ def set_pinned(db: sa.Connection, project: Project, number: int, pinned: bool) -
     versions.update(db, versions.with_weights(db, project, number).id, pinned=pinned)
 
 
-def _make_live(db: sa.Connection, live: Version | None, version_id: int, **values: object) -> None:
+def _make_live(
+    db: sa.Connection,
+    live: Version | None,
+    version_id: int,
+    kind: audit.Kind,
+    earned: Decision | None = None,
+    **values: object,
+) -> None:
+    """`earned` is why a run made it live, where no person did."""
     if live:
         versions.update(db, live.id, live=False)
     versions.update(db, version_id, live=True, **values)
+    version = versions.newest(db, id=version_id)
+    assert version
+    audit.record(db, kind, version.project_id, version=version.number, was=live and live.number, automatic=earned)

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.core.columns import now
 from rankwell.core.database import Database
 from rankwell.core.deployment import Deployment
@@ -35,6 +36,7 @@ def mark(db: sa.Connection, project_id: int) -> None:
         in_use = version.scored_at and version.scored_at > now() - KEPT_AFTER_SCORING
         if not (version.live or version.pinned or in_use or version.number == way_back):
             versions.update(db, version.id, pruned_at=now())
+            audit.record(db, "version_pruned", project_id, version=version.number)
             sets.forget_unscored(db, version.id)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.core import jobs, names
 from rankwell.core.columns import Record
 from rankwell.core.errors import ConflictError, NotFoundError
@@ -37,7 +38,8 @@ def add(db: sa.Connection, project: Project, name: str, made: SetFile, content: 
 
 
 def remove(db: sa.Connection, project: Project, set_id: int) -> None:
-    for job_id in db.scalars(sa.select(set_results.c.job_id).filter_by(set_id=get(db, project.id, set_id).id)).all():
+    audit.record(db, "set_deleted", project.id, name=get(db, project.id, set_id).name)
+    for job_id in db.scalars(sa.select(set_results.c.job_id).filter_by(set_id=set_id)).all():
         jobs.cancel(db, job_id)
     db.execute(evaluation_sets.delete().filter_by(id=set_id))
 

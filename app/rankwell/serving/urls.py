@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.accounts.tables import score_urls, users
 from rankwell.accounts.users import User
 from rankwell.core import text
@@ -28,6 +29,7 @@ def create(db: sa.Connection, version: Version, author: User, label: str) -> str
     secret = secrets.token_urlsafe(32)
     values = {"version_id": version.id, "author_id": author.id, "label": text.checked(label, 100)}
     db.execute(score_urls.insert().values(digest=digest(secret), **values))
+    audit.record(db, "score_url_made", version.project_id, version=version.number, label=values["label"])
     return secret
 
 
@@ -47,4 +49,6 @@ def of_project(db: sa.Connection, project_id: int) -> Sequence[Record]:
 
 def revoke(db: sa.Connection, project_id: int, url_id: int) -> None:
     its_versions = sa.select(versions.c.id).filter_by(project_id=project_id)
-    db.execute(score_urls.delete().where(score_urls.c.id == url_id, score_urls.c.version_id.in_(its_versions)))
+    it = score_urls.delete().where(score_urls.c.id == url_id, score_urls.c.version_id.in_(its_versions))
+    for label in db.scalars(it.returning(score_urls.c.label)).all():
+        audit.record(db, "score_url_revoked", project_id, label=label)

@@ -6,6 +6,7 @@ from itertools import combinations, islice
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.core.database import Database
 from rankwell.core.errors import UserError
 from rankwell.formats import writing
@@ -54,6 +55,9 @@ def export(
     with database.read() as db:
         wanted = filters.conditions(db, project, split, only)
     wanted += _labels(form, by_consensus)
+    days = {"since": only.since and str(only.since), "until": only.until and str(only.until)}
+    filtered = {"split": split, **days, "annotators": list(only.annotators) or None, "origin": only.origin}
+    audit.record_reading(database, "data_exported", project.id, format=form, **filtered)
     read: Reader
     columns = writing.COLUMNS[form]
     records = partial(_records, form)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from rankwell.accounts import audit
 from rankwell.core import jobs
 from rankwell.core.columns import MAX_ID, Record
 from rankwell.core.errors import ConflictError, NotFoundError
@@ -108,8 +109,10 @@ def finish(db: sa.Connection, project: Project, import_id: int) -> int:
 
 
 def undo(db: sa.Connection, project: Project, import_id: int) -> int:
-    if _taken_over(db, project, import_id).state not in ("done", "interrupted"):
+    found = _taken_over(db, project, import_id)
+    if found.state not in ("done", "interrupted"):
         raise ConflictError("This import has stored nothing that could be undone.")
+    audit.record(db, "import_undone", project.id, None, **{"import": import_id, "file": found.file_name})
     return _queue(db, project, import_id, UNDO_JOB, finished_at=None)
 
 

@@ -12,8 +12,9 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import Depends, Path, Query, Request
 
-from rankwell.accounts import credentials
-from rankwell.accounts.tables import users
+from rankwell.accounts import audit, credentials
+from rankwell.accounts.tables import CredentialKind, users
+from rankwell.accounts.tables import credentials as credential_table
 from rankwell.accounts.users import User
 from rankwell.core import names
 from rankwell.core.columns import MAX_ID
@@ -43,7 +44,11 @@ _WHO_AND_WHERE = (
     .outerjoin(member_table, (member_table.c.project_id == project_table.c.id) & (member_table.c.user_id == users.c.id))
     .outerjoin(annotators, (annotators.c.project_id == project_table.c.id) & (annotators.c.name == users.c.name))
     .with_only_columns(
-        member_table.c.role, annotators.c.id, *credentials.HOLDER.selected_columns, *projects.SELECT.selected_columns
+        member_table.c.role,
+        annotators.c.id,
+        credential_table.c.used_at,
+        *credentials.HOLDER.selected_columns,
+        *projects.SELECT.selected_columns,
     )
 )
 
@@ -96,14 +101,18 @@ def session_user(db: sa.Connection, request: Request) -> User | None:
 def identify(request: Request) -> Visit:
     """Gives its connection back before the handler runs: threads that wait for each other's connections deadlock."""
     deployment, name = deployment_of(request), request.path_params.get("project")
+    kind, secret = _credential(request)
     with deployment.db.read() as db:
-        row = db.execute(_WHO_AND_WHERE, _credential(request) | {"project": name and names.key(name)}).first()
+        asking = credentials.presenting(kind, secret) | {"project": name and names.key(name)}
+        row = db.execute(_WHO_AND_WHERE, asking).first()
     if row is None and is_api(request):
         raise NotSignedInError("Send a valid token as `Authorization: Bearer TOKEN`. `rankwell user token` makes one.")
     if row is None:
         raise NotSignedInError("You are not signed in.")
-    on_team_as, annotator_id, *rest = row
+    on_team_as, annotator_id, used_at, *rest = row
     request.state.user = user = User(*rest[:_USER_FIELDS])
+    audit.act_as(user.name)
+    credentials.note_use(deployment.db, secret, used_at)
     if name is None:
         return Visit(request, deployment, user)
     project, role = Project(*rest[_USER_FIELDS:]), projects.role_of(user, on_team_as)
@@ -112,11 +121,11 @@ def identify(request: Request) -> Visit:
     return ProjectVisit(request, deployment, user, project, role, annotator_id and Annotator(annotator_id, user.name))
 
 
-def _credential(request: Request) -> dict[str, object]:
+def _credential(request: Request) -> tuple[CredentialKind, str]:
     if not is_api(request):
-        return credentials.presenting("session", request.cookies.get(SESSION_COOKIE, ""))
+        return "session", request.cookies.get(SESSION_COOKIE, "")
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    return credentials.presenting("token", secret.strip() if scheme.lower() == "bearer" else "")
+    return "token", secret.strip() if scheme.lower() == "bearer" else ""
 
 
 SignedIn = Annotated[Visit, Depends(identify)]

@@ -102,5 +102,5 @@ def model(visit: ProjectVisit, number: int) -> Response:
     with visit.db.read() as db:
         version = versions.with_weights(db, visit.project, number)
     name = f"{visit.project.name}-v{number}"
-    pieces = exports.zipped(visit.deployment.home, version, name)
+    pieces = exports.zipped(visit.deployment, version, name)
     return StreamingResponse(pieces, media_type="application/zip", headers=attachment(f"{name}.zip"))

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rankwell.core import outages
 from rankwell.core.errors import (
     ConflictError,
     ForbiddenError,
@@ -39,7 +40,8 @@ def install(app: FastAPI) -> None:
     app.exception_handler(UserError)(_user_error)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(HTTPException)(_http_error)
-    app.exception_handler(sa.exc.OperationalError)(_database_error)
+    for kind in (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError):
+        app.exception_handler(kind)(_outage)
     app.exception_handler(Exception)(_crash)
 
 
@@ -91,9 +93,11 @@ async def _http_error(request: Request, error: HTTPException) -> Response:
     return response
 
 
-async def _database_error(request: Request, error: sa.exc.OperationalError) -> Response:
-    log.error("The database failed: %s", error.orig)
-    return _reply(request, 503, UserError("The database is not answering. Try again in a moment."))
+async def _outage(request: Request, error: Exception) -> Response:
+    if not (outage := outages.explained(error)):
+        raise error  # on to `_crash`
+    log.error("A request met an outage: %s", outages.cause(error))
+    return _reply(request, 503, outage)
 
 
 async def _crash(request: Request, _error: Exception) -> Response:
@@ -101,7 +105,8 @@ async def _crash(request: Request, _error: Exception) -> Response:
 
 
 def _wants_json(request: Request) -> bool:
-    return is_api(request) or "application/json" in request.headers.get("accept", "")
+    is_probe = request.scope["path"] == "/healthz"
+    return is_probe or is_api(request) or "application/json" in request.headers.get("accept", "")
 
 
 def _reply(request: Request, status: int, error: UserError) -> Response:

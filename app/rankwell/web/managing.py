@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from rankwell.accounts import links, users
+from rankwell.accounts import audit, links, users
 from rankwell.accounts.users import User
 from rankwell.annotation import leases, qualification, queue, second_opinions
 from rankwell.core import names
@@ -38,6 +38,7 @@ def delete(visit: ProjectVisit, typed_name: str) -> None:
     if names.key(typed_name) != names.key(visit.project.name):
         raise UserError("Type the project's name, %(name)s, to delete it.", name=visit.project.name)
     with visit.write() as (db, project):
+        audit.record(db, "project_deleted", project.id)
         projects.delete(db, project)
     shutil.rmtree(versions.project_folder(visit.deployment.home, project.id), ignore_errors=True)
     workplace.sweep(visit.deployment)

@@ -1,4 +1,4 @@
-"""What every request and reply passes through: the refusal of cross-site writes, and the security headers."""
+"""What every request and reply passes through: the refusal of cross-site writes, security headers, safe cookies."""
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, PlainTextResponse
@@ -17,6 +17,10 @@ _HEADERS = [
     # Not no-referrer, under which browsers send `Origin: null` with our own forms.
     (b"referrer-policy", b"same-origin"),
 ]
+_HTTPS_ONLY = (b"strict-transport-security", b"max-age=31536000")
+# A browser takes a cookie with this prefix only over HTTPS, and from no sibling domain. Over plain HTTP it would drop
+# ours, so the prefix is added and taken off here, and the rest of the app knows a cookie by one name.
+_HOST_PREFIX = b"__Host-"
 
 
 def is_cross_site(headers: Headers) -> bool:
@@ -36,12 +40,18 @@ class Protection:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_https = scope.get("scheme") == "https"
+        if is_https:
+            scope["headers"] = [
+                (name, _ours(value) if name == b"cookie" else value) for name, value in scope["headers"]
+            ]
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = [*message["headers"], *_HEADERS]
                 if all(name != b"cache-control" for name, _ in headers):
                     headers.append((b"cache-control", b"no-store"))
-                message["headers"] = headers
+                message["headers"] = [*map(_secured, headers), _HTTPS_ONLY] if is_https else headers
             await send(message)
 
         app = self._app
@@ -49,3 +59,13 @@ class Protection:
             is_api = scope["path"].startswith(API_PREFIX + "/")
             app = JSONResponse({"detail": _REFUSAL}, 403) if is_api else PlainTextResponse(_REFUSAL, 403)
         await app(scope, receive, send_with_headers)
+
+
+def _ours(cookies: bytes) -> bytes:
+    pairs = (pair.lstrip(b" ") for pair in cookies.split(b";"))
+    return b"; ".join(pair.removeprefix(_HOST_PREFIX) for pair in pairs if pair.startswith(_HOST_PREFIX))
+
+
+def _secured(header: tuple[bytes, bytes]) -> tuple[bytes, bytes]:
+    name, value = header
+    return (name, _HOST_PREFIX + value + b"; Secure") if name == b"set-cookie" else header

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Depends
 from rankwell.web.access import API_PREFIX, identify
 from rankwell.web.api import (
     annotation,
+    audit,
     exports,
     generations,
     imports,
@@ -35,6 +36,7 @@ for _module in (
     versions,
     reports,
     scoring,
+    audit,
 ):
     _heading = _module.__name__.rpartition(".")[2].capitalize()
     router.include_router(_module.router, tags=[_heading], dependencies=[Depends(identify)])

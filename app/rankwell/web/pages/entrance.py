@@ -5,9 +5,10 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, Request, Response
 
-from rankwell.accounts import credentials, links, passwords, sign_in, users
+from rankwell.accounts import audit, credentials, links, passwords, sign_in, users
 from rankwell.accounts.links import Link
 from rankwell.accounts.users import User
+from rankwell.core import names
 from rankwell.core.errors import UserError
 from rankwell.projects import members, projects
 from rankwell.web.access import SESSION_COOKIE, deployment_of, session_user
@@ -19,6 +20,9 @@ public = APIRouter()
 Text = Annotated[str, Form()]
 
 _YEAR = 365 * 24 * 3600
+# Each also claims to be those after it.
+_BROWSERS = {"Edg": "Edge", "Firefox": "Firefox", "Chrome": "Chrome", "Safari": "Safari"}
+_SYSTEMS = {"Windows": "Windows", "Android": "Android", "like Mac": "iOS", "Mac": "macOS", "Linux": "Linux"}
 
 
 @public.get("/sign-in")
@@ -30,7 +34,7 @@ def sign_in_page(request: Request, next: str = "/") -> Response:
 @public.post("/sign-in")
 def check_password(request: Request, name: Text = "", password: Text = "", next: Text = "/") -> Response:
     database = deployment_of(request).db
-    user = sign_in.verify(database, name, password, address_of(request))
+    user = sign_in.verify(database, name, password)
     with database.write() as db:
         return enter(db, request, user, local_path(next))
 
@@ -58,13 +62,15 @@ def use_link(request: Request, secret: str, name: Text = "", password: Text = ""
         joining = session_user(db, request) if opened.kind == "invitation" and not name else None
     password_hash = None if joining else passwords.hashed(password)
     with database.write() as db:
+        known = users.get(db, opened.user_id) if opened.user_id else joining
+        audit.act_as(known.name if known else names.checked(name))
         opened = links.use(db, secret)
+        user = known or users.add(db, name, password_hash, is_admin=opened.kind == "setup")
         if opened.user_id:
-            users.set_password(db, opened.user_id, password_hash)
-            user = users.get(db, opened.user_id)
-        else:
-            user = joining or users.add(db, name, password_hash, is_admin=opened.kind == "setup")
-        return enter(db, request, user, _admit(db, opened, user))
+            users.set_password(db, user.id, password_hash)
+        path = _admit(db, opened, user)
+        # Joining proves no password, so it must not give the session a new lease of life.
+        return redirect(request, path) if joining else enter(db, request, user, path)
 
 
 @public.post("/display")
@@ -77,23 +83,24 @@ def choose_display(request: Request, language: Text = "", theme: Text = "", next
     return response
 
 
-def address_of(request: Request) -> str:
-    return request.client.host if request.client else ""
-
-
 def enter(db: sa.Connection, request: Request, user: User, path: str) -> Response:
     """Start a new session, in place of any that this browser had."""
     credentials.end_session(db, request.cookies.get(SESSION_COOKIE, ""))
-    response = redirect(request, path)
-    response.set_cookie(
-        SESSION_COOKIE,
-        credentials.start_session(db, user),
-        max_age=int(credentials.SESSION_LIFE.total_seconds()),
-        httponly=True,
-        samesite="lax",
-        secure=request.url.scheme == "https",  # over plain HTTP a browser would drop a Secure cookie
-    )
+    audit.act_as(user.name)
+    return with_session(redirect(request, path), credentials.start_session(db, user, _browser_of(request)))
+
+
+def with_session(response: Response, secret: str) -> Response:
+    life = int(credentials.SESSION_LIFE.total_seconds())
+    response.set_cookie(SESSION_COOKIE, secret, max_age=life, httponly=True, samesite="lax")
     return response
+
+
+def _browser_of(request: Request) -> str:
+    """Enough for a user to tell their sessions apart."""
+    agent = request.headers.get("user-agent", "")
+    found = (next((name for mark, name in marks.items() if mark in agent), "") for marks in (_BROWSERS, _SYSTEMS))
+    return ", ".join(filter(None, found))
 
 
 def _admit(db: sa.Connection, opened: Link, user: User) -> str:

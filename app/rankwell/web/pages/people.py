@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from rankwell.accounts import links, users
+from rankwell.accounts import credentials, links, users
 from rankwell.annotation import leases
 from rankwell.core.errors import ConflictError
 from rankwell.projects import projects
@@ -41,6 +41,22 @@ def reset_password(visit: Admin, user_id: RowId) -> Response:
         users.set_password(db, person.id, None)
         path = links.create(db, "reset", user_id=person.id, author_id=visit.user.id)
     return page(visit, "parts/password_link.html", person=person, path=path, people=None)
+
+
+@router.post("/sign-out")
+def sign_others_out(visit: Admin) -> Response:
+    with visit.db.write() as db:
+        for person in users.everyone(db):
+            if person.id != visit.user.id:
+                credentials.end_sessions(db, person)
+    return page(visit, "parts/signed_out.html")
+
+
+@router.post("/{user_id}/sign-out")
+def sign_user_out(visit: Admin, user_id: RowId) -> Response:
+    with visit.db.write() as db:
+        credentials.end_sessions(db, users.get(db, user_id))
+    return page(visit, "parts/signed_out.html")
 
 
 @router.post("/{user_id}/standing")
