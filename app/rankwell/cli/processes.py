@@ -12,7 +12,7 @@ from rankwell.core.errors import UserError
 app = typer.Typer()
 
 Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 lets teammates in.")]
-Port = Annotated[int, typer.Option(min=1, max=65535)]
+Port = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 
 _WORKER_THREADS = 8  # more than the jobs that a worker takes at once, so that ticks never wait
 
@@ -85,11 +85,13 @@ def health(
     process: Annotated[Literal["worker", "beat", "scorer"], typer.Argument(metavar="worker|beat|scorer")],
 ) -> None:
     """Exit with 0 if a worker or scorer on this host is alive, or if the scheduler's ticks reach a worker."""
-    from rankwell.core import services
+    from rankwell.core import schema, services
     from rankwell.core.deployment import Deployment
     from rankwell.core.settings import Settings
 
-    with Deployment(Settings.from_environment()).db.read() as db:
+    database = Deployment(Settings.from_environment()).db
+    schema.require_current(database)
+    with database.read() as db:
         if not services.alive(db, on_this_host=process != "beat")[process]:
             raise UserError("No %(process)s has shown a sign of life lately.", process=process)
 

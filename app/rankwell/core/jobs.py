@@ -12,6 +12,8 @@ from rankwell.core.columns import Record, metadata, now
 from rankwell.core.errors import UserError
 from rankwell.core.tables import job_curves, job_lines, jobs
 
+#: RANKWELL_STALE_SECONDS (`60`): A job whose heartbeat has stopped for so many seconds is queued again. Give every
+#: process the same.
 STALE_AFTER = timedelta(seconds=float(os.environ.get("RANKWELL_STALE_SECONDS") or 60))
 SILENT_AFTER = STALE_AFTER / 4
 MAX_SETBACKS = 5

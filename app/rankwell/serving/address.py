@@ -1,10 +1,11 @@
 """Where the scorer listens, and the secret that it asks for. It leaves both in the data folder, for the web app."""
 
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import orjson
+
+from rankwell.core import durable
 
 _FILE = "scorer.json"
 
@@ -17,9 +18,8 @@ class Address:
 
 
 def publish(home: Path, address: Address) -> None:
-    with tempfile.NamedTemporaryFile(dir=home, prefix=_FILE, delete=False) as file:  # only its owner can read it
-        file.write(orjson.dumps(address))
-    Path(file.name).replace(home / _FILE)
+    with durable.replacing(home / _FILE) as file:  # only its owner can read it
+        file.write_bytes(orjson.dumps(address))
 
 
 def withdraw(home: Path, address: Address) -> None:
