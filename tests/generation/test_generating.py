@@ -35,6 +35,18 @@ def test_a_prompt_keeps_the_one_response_that_it_came_with(world, server):
     assert item_texts(world)[1] == ["Reference", "Reply 0 to Q"]
 
 
+def test_a_spreadsheets_ids_and_other_columns_stay_with_its_prompts_and_reach_their_items(world, server):
+    def exported():
+        return [(row["id"], row["metadata"], len(row.get("responses", []))) for row in world.export("items")]
+
+    world.load(b"Question,ID,Topic\nWhy?,q1,rain\nHow?,q2,bread\n")
+    assert exported() == [("q1", {"Topic": "rain"}, 0), ("q2", {"Topic": "bread"}, 0)]
+    generate(world, limit=1)
+    assert exported() == [("q1", {"Topic": "rain"}, 2), ("q2", {"Topic": "bread"}, 0)]
+    world.load(world.export_bytes("items"), project="copy")
+    assert world.export("items", "copy") == world.export("items")
+
+
 def test_duplicates_are_resampled_until_patience_ends_and_a_later_job_does_not_pay_again(world, server):
     add_prompts(world, "Varied", "Stuck")
     varied = iter([completion("A", " A\n"), completion("B")])

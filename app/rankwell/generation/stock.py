@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,16 +18,22 @@ from rankwell.projects.tables import prompts, responses
 class Stock:
     messages: list[Message]
     group: str | None
+    id: str | None
+    metadata: dict[str, Any]
     responses: dict[int, Response] = field(default_factory=dict)  # by id, oldest first
 
     def row(self, listed: list[Response]) -> Row:
-        return Row(self.messages, listed, group=self.group)
+        return Row(self.messages, listed, id=self.id, group=self.group, metadata=self.metadata)
 
 
 def read(db: sa.Connection, prompt_ids: Collection[int]) -> dict[int, Stock]:
     """Without the prompts that have been erased."""
-    wanted = sa.select(*prompts.c["id", "messages", "group_name"]).where(prompts.c.id.in_(prompt_ids))
-    found = {row.id: Stock(row.messages, row.group_name) for row in db.execute(wanted)}
+    wanted = sa.select(*prompts.c["id", "messages", "group_name", "external_id", "metadata"]).where(
+        prompts.c.id.in_(prompt_ids)
+    )
+    found = {
+        row.id: Stock(row.messages, row.group_name, row.external_id, row.metadata or {}) for row in db.execute(wanted)
+    }
     theirs = sa.select(responses.c.id, responses.c.prompt_id).where(responses.c.prompt_id.in_(found))
     owners = dict(db.execute(theirs).all())
     for response_id, response in sorted(texts.responses_by_id(db, owners, with_sources=True).items()):

@@ -87,12 +87,15 @@ def _store_prompts(db: sa.Connection, project: Project, entries: Sequence[Entry]
         if entry.prompt_digest not in split_of:
             entry.adds_text = True
             split_of[entry.prompt_digest] = split
+            awaits = len(row.responses) < 2
             new[entry.prompt_digest] = {
                 "project_id": project.id,
                 "digest": entry.prompt_digest,
                 "split": split,
                 "group_name": row.group,
                 "messages": row.prompt,
+                "external_id": row.id if awaits else None,
+                "metadata": row.metadata if awaits and row.metadata else None,
                 "import_id": import_id,
             }
     groups.save(import_id)

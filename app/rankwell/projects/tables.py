@@ -94,6 +94,9 @@ prompts = table(
     sa.Column("group_name", sa.Text),
     required("messages", Json),
     _added_by(),
+    # Of a row that came without responses to compare, for the items that are generated from it.
+    sa.Column("external_id", sa.Text),
+    sa.Column("metadata", Json),
     sa.UniqueConstraint("digest", "project_id"),
     sa.Index(None, "project_id", "id"),
     one_of("split", Split),

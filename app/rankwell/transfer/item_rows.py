@@ -23,7 +23,9 @@ def read(
     project_id: int, split: Split | None, db: sa.Connection, after: int, size: int
 ) -> tuple[list[Row], int] | None:
     """The rows of the next prompts. A response that is in no item has a row to itself, which makes none."""
-    later = _prompts(project_id, split).add_columns(*prompts.c["messages", "split", "group_name"])
+    later = _prompts(project_id, split).add_columns(
+        *prompts.c["messages", "split", "group_name", "external_id", "metadata"]
+    )
     found = db.execute(later.where(prompts.c.id > after).order_by(prompts.c.id).limit(size)).all()
     if not found:
         return None
@@ -41,8 +43,10 @@ def read(
         if response_id not in paired:
             loose[prompt_id].append(response_id)
     rows = []
-    for prompt_id, messages, its_split, group in found:
+    for prompt_id, messages, its_split, group, external_id, metadata in found:
         row = partial(Row, messages, group=group, split=its_split)
+        if not items_of[prompt_id]:
+            row = partial(row, id=external_id, metadata=metadata or {})
         of_prompt = [
             row(
                 [texts[at] for at in item.response_ids],
