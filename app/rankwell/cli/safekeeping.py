@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,9 +13,61 @@ from rankwell.cli.output import AsJson, print_json, progress_bar, say
 if TYPE_CHECKING:
     from rich.progress import TaskID
 
+    from rankwell.safekeeping.archive import Manifest
     from rankwell.safekeeping.progress import Progress
 
 app = typer.Typer()
+
+_CONTENT = "{projects:,} projects, {users:,} users, {judgments:,} judgments and {versions:,} versions"
+
+
+@app.command()
+def backup(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", dir_okay=False, help="A new file, or an earlier backup to replace.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Write the database and the models to one file. The app may go on running."""
+    from rankwell.core.deployment import Deployment
+    from rankwell.core.settings import Settings
+    from rankwell.safekeeping import backing_up
+
+    deployment = Deployment(Settings.from_environment())
+    with _shown() as progress:
+        made = backing_up.back_up(deployment, file, progress)
+    summary = _summary(file, made.manifest)
+    if as_json:
+        print_json(summary | {"faults": made.faults})
+    else:
+        typer.echo(
+            f"Wrote {_CONTENT} to {{file}} ({{megabytes:,.1f}} MB).".format(**summary, megabytes=summary["bytes"] / 1e6)
+        )
+    if (deployment.home / "endpoints.toml").exists():
+        say("endpoints.toml is left out, since it may hold keys. Keep a copy of it yourself.")
+    for fault in made.faults:
+        say(f"The backup lacks a whole {fault}. `rankwell check` says what to do.")
+    raise typer.Exit(bool(made.faults))
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="From `rankwell backup`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Bring a backup into an empty SQLite or PostgreSQL database, and its models into the data folder."""
+    from rankwell.core.deployment import Deployment
+    from rankwell.core.settings import Settings
+    from rankwell.safekeeping import restoring
+
+    deployment = Deployment(Settings.from_environment())
+    with _shown() as progress:
+        manifest = restoring.restore(deployment, file, progress)
+    summary = _summary(file, manifest)
+    if as_json:
+        print_json(summary)
+    else:
+        typer.echo(f"Restored {_CONTENT}, as of {{created_at}}.".format_map(summary))
 
 
 @app.command()
@@ -44,6 +97,12 @@ def check(
         outcome = "All is well." if report.ok else f"Faults: {report.found.total():,}."
         typer.echo(f"{checked.format_map(report.checked)} {f'Repaired: {report.repaired:,}. ' * repair}{outcome}")
     raise typer.Exit(not report.ok)
+
+
+def _summary(file: Path, manifest: "Manifest") -> dict[str, Any]:
+    counts = {name: manifest.tables[name].rows for name in ("projects", "users", "judgments", "versions")}
+    made = {"release": manifest.release, "revision": manifest.revision, "created_at": manifest.created_at}
+    return {"file": str(file), "bytes": file.stat().st_size, **made, **counts}
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Inserting many rows, the quickest way that each database has."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain, repeat
 from operator import itemgetter
@@ -34,18 +34,24 @@ def insert(db: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -
                 columns[column.name] = _encoded(db, column, given)
         elif isinstance(column.default, sa.ColumnDefault):
             columns[column.name] = repeat(_encoded(db, column, [column.default.arg])[0], len(rows))
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql(f"PRAGMA cache_size = -{_CACHE_KB}")  # or a batch's pages are written before it commits
+    write(db, table, columns)
+    return ids
+
+
+def write(db: sa.Connection, table: sa.Table, columns: Mapping[str, Iterable[Any]]) -> None:
+    """Insert values that the driver takes as they are."""
     quote = db.dialect.identifier_preparer.quote
     target = f"{quote(table.name)} ({', '.join(map(quote, columns))})"
     values = list(zip(*columns.values(), strict=True))
     if db.dialect.name == "sqlite":
-        db.exec_driver_sql(f"PRAGMA cache_size = -{_CACHE_KB}")  # or a batch's pages are written before it commits
         marks = f"({','.join('?' * len(columns))})"
         for start in range(0, len(values), _ROWS_A_STATEMENT):
             some = values[start : start + _ROWS_A_STATEMENT]
             db.exec_driver_sql(f"INSERT INTO {target} VALUES {','.join([marks] * len(some))}", tuple(chain(*some)))
     else:
         _copy(db, f"COPY {target} FROM STDIN", values)
-    return ids
 
 
 @cache

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from rankwell.core import disk
+
 _PARTIAL = ".rankwell-partial"
 _ABANDONED_SECONDS = 600
 
@@ -24,16 +26,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         os.fsync(descriptor)
         partial.replace(path)
-        sync(path.parent)
+        disk.flush_name(path, path.parent)
     finally:
         os.close(descriptor)
         partial.unlink(missing_ok=True)
-
-
-def sync(path: Path) -> None:
-    """Put a file's content, or a folder's list of names, on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -80,8 +80,13 @@ def upgrade(connection: sa.Connection, revision: str = "head") -> None:
     from alembic import command
 
     command.upgrade(alembic_config(connection), revision)
-    if connection.dialect.name == "sqlite" and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
-        raise UserError("The migration would leave rows that point nowhere, so nothing was changed.")
+    if connection.dialect.name == "sqlite" and (row := connection.exec_driver_sql("PRAGMA foreign_key_check").first()):
+        raise UserError(
+            "Rows of the table %(table)s point to missing rows of %(parent)s, so nothing was changed. In the original "
+            "database, `PRAGMA foreign_key_check` lists them: mend or delete them there.",
+            table=row.table,
+            parent=row.parent,
+        )
 
 
 @cache
@@ -92,6 +97,10 @@ def tables_at(revision: str) -> list[sa.Table]:
         upgrade(scratch, revision)
         made.reflect(scratch)
     return [table for name, table in sorted(made.tables.items()) if name != REVISION_TABLE]
+
+
+def listed(db: sa.Connection, tables: list[sa.Table]) -> str:
+    return ", ".join(map(db.dialect.identifier_preparer.format_table, tables))
 
 
 def alembic_config(connection: sa.Connection) -> "Config":
