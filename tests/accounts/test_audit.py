@@ -111,9 +111,9 @@ def test_promotions_pruning_and_a_models_ways_out_are_recorded(world, news):
         ("score_url_made", "mia", {"version": 2, "label": "ppo"}),
         ("score_url_revoked", "mia", {"label": "ppo"}),
     ]
-    for _ in range(5):
+    for _ in range(6):  # 1 is pinned, and 2 is in use
         publish(world.deployment)
-    assert [event["details"] for event in events(world, kind="version_pruned")] == [{"version": 2}]
+    assert [event["details"] for event in events(world, kind="version_pruned")] == [{"version": 3}]
 
 
 def test_exports_and_deletions_are_recorded_and_outlive_their_project_and_user(world, news):
