@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rankwell.core import disk
-
 _PARTIAL = ".rankwell-partial"
 _ABANDONED_SECONDS = 600
 
@@ -26,7 +24,16 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         os.fsync(descriptor)
         partial.replace(path)
-        disk.flush_name(path, path.parent)
+        sync(path.parent)
     finally:
         os.close(descriptor)
         partial.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Put a file's content, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
