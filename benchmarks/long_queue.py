@@ -5,20 +5,16 @@ cursor stands at the end of that stretch, and by the other in an imported file, 
 Texts are short and digests are counters, since a lease searches neither.
 """
 
-import sqlalchemy as sa
+from functools import partial
 
-from rankwell.annotation.tables import leases
+from benchmarks import bulk_sql
+from benchmarks.bulk_sql import FIRST_POSITION, SHUFFLE
 from rankwell.judgments import annotators
-from rankwell.judgments.tables import judgments, preferences
 from rankwell.projects import projects
-from rankwell.projects.tables import imports, items, prompts, responses
+from rankwell.projects.tables import imports
 
 ON_THE_PAGE, IMPORTED = "on-the-page", "imported"
 OVERLAP = 3
-
-_TABLES = (prompts, responses, items, leases, judgments, preferences)
-_FIRST_POSITION = 2**32  # where the first arrival of items begins
-_SHUFFLE = 2_654_435_761  # a prime, so that multiplying by it permutes the places in the queue
 
 
 def build(database, name, count):
@@ -28,51 +24,28 @@ def build(database, name, count):
         people = annotators.enrol_all(db, project.id, [ON_THE_PAGE, IMPORTED])
         upload = imports.insert().values(project_id=project.id, file_name="judged.jsonl", counts={}, problems=[])
         import_id = db.scalar(upload.returning(imports.c.id))
-    statements = _statements(database.is_sqlite, count, project.id, people, import_id)
-    indexes = [index for table in _TABLES for index in table.indexes]
-    with database.read() as db:
-        database.engine.dispose()  # SQLite changes its journal only with no other connection open
-        db.detach()  # so that no later query inherits these settings
-        if database.is_sqlite:
-            before = ["PRAGMA foreign_keys=OFF", "PRAGMA synchronous=OFF", "PRAGMA cache_size=-1000000"]
-            before += ["PRAGMA journal_mode=OFF"]
-            after = ["PRAGMA synchronous=FULL", "PRAGMA journal_mode=WAL"]
-        else:
-            before = ["SET session_replication_role=replica", "SET work_mem='256MB'"]  # the first skips foreign keys
-            before += ["SET maintenance_work_mem='512MB'"]
-            numbered = [table.name for table in _TABLES if "id" in table.c]
-            after = [f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), max(id)) FROM {name}" for name in numbered]
-            after += ["VACUUM ANALYZE", "CHECKPOINT"]  # or they would come by themselves, during the measurement
-        _execute(db, before)
-        for index in indexes:
-            index.drop(db)
-        _execute(db, statements)
-        for index in indexes:
-            index.create(db)
-        _execute(db, after)
+    bulk_sql.load(database, _statements(database.is_sqlite, count, project.id, people, import_id))
 
 
 def _statements(is_sqlite, count, project_id, people, import_id):
-    def digest(number):
-        return f"CAST(printf('%016d', {number}) AS BLOB)" if is_sqlite else f"int8send(0) || int8send({number})"
-
+    digest = partial(bulk_sql.counted_digest, is_sqlite)
     judged, gap = count * 9 // 10, 2**32 // count
-    cursor = _FIRST_POSITION + (judged - 1) * gap
+    cursor = FIRST_POSITION + (judged - 1) * gap
     worker, importer = people[ON_THE_PAGE].id, people[IMPORTED].id
-    place = f"(id * {_SHUFFLE} % {count})"
+    place = f"(id * {SHUFFLE} % {count})"
     new_judgments = """INSERT INTO judgments (id, project_id, item_id, annotator_id, lease_id, import_id, origin,
         order_known, purpose, digest, shown, ranks, all_bad, surplus, created_at)"""
     verdict = f"'regular', {digest('id')}, shown, json('[1,2]'), FALSE, FALSE, CURRENT_TIMESTAMP"
     return [
         f"""INSERT INTO prompts (id, project_id, digest, split, messages)
-        WITH RECURSIVE numbers (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM numbers WHERE id < {count})
+        {bulk_sql.numbers(count)}
         SELECT id, {project_id}, {digest("id")}, 'train',
             json('[{{"role":"user","content":"Question ' || id || '"}}]') FROM numbers""",
         f"""INSERT INTO responses (id, prompt_id, digest, text)
         SELECT 2 * id - k, id, {digest("2 * id - k")}, 'Answer ' || (2 * id - k)
         FROM prompts CROSS JOIN (SELECT 1 AS k UNION ALL SELECT 0) AS pair""",
         f"""INSERT INTO items (id, project_id, prompt_id, digest, position, free, withdrawn, gold, response_ids)
-        SELECT id, {project_id}, id, digest, {_FIRST_POSITION} + {place} * {gap},
+        SELECT id, {project_id}, id, digest, {FIRST_POSITION} + {place} * {gap},
             CASE WHEN {place} < {judged} THEN {OVERLAP - 2} ELSE {OVERLAP} END, FALSE, FALSE,
             json('[' || (2 * id - 1) || ',' || (2 * id) || ']') FROM prompts""",
         f"""INSERT INTO leases (id, project_id, item_id, annotator_id, state, sent_again, shown, shown_at, expires_at)
@@ -88,8 +61,3 @@ def _statements(is_sqlite, count, project_id, people, import_id):
         SELECT id, 2 * item_id - 1, 2 * item_id FROM judgments""",
         f"UPDATE annotators SET cursor = {cursor} WHERE id = {worker}",
     ]
-
-
-def _execute(db, statements):
-    for statement in statements:
-        db.execute(sa.text(statement)).close()

@@ -3,11 +3,18 @@
 import json
 import math
 import sys
+from pathlib import Path
 
 
 def percentile(values, percent):
     """By nearest rank, so always a value that was measured; None of no values."""
     return sorted(values)[math.ceil(len(values) * percent / 100) - 1] if values else None
+
+
+def peak_megabytes(pid):
+    """As Linux has recorded it, so that no peak falls between two looks."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return int(next(line for line in lines if line.startswith("VmHWM")).split()[1]) * 1024 // 10**6
 
 
 def note(text):

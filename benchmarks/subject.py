@@ -4,6 +4,7 @@ import random
 import re
 import tempfile
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -11,11 +12,12 @@ from benchmarks import workload
 from rankwell.accounts import credentials, users
 from rankwell.annotation import queue
 from rankwell.core import services
-from rankwell.core.database import Database
+from rankwell.core.deployment import Deployment
 from rankwell.core.settings import Settings
 from rankwell.judgments.judgments import STANDS
 from rankwell.judgments.tables import judgments
 from rankwell.projects import members, projects
+from rankwell.reports import progress
 from rankwell.web.access import SESSION_COOKIE
 from tests import servers
 
@@ -33,17 +35,26 @@ def installed(database):
         if database == "postgresql":
             server = stack.enter_context(servers.postgres(durable=True))
             urls = [servers.create_database(server, "rankwell"), stack.enter_context(servers.redis())]
-        installation = servers.Installation(home, *urls)
-        installation.environment["HF_HUB_OFFLINE"] = "1"  # a scheduled run must not begin to download a model
-        installation.run("migrate")
-        db = Database(urls[0] if urls else Settings.embedded(installation.home).database_url)
-        stack.callback(db.engine.dispose)
-        yield Rankwell(installation, db)
+        yield stack.enter_context(opened(home, *urls))
+
+
+@contextmanager
+def opened(home, database_url="", broker_url=""):
+    installation = servers.Installation(home, database_url, broker_url)
+    installation.environment["HF_HUB_OFFLINE"] = "1"  # a scheduled run must not begin to download a model
+    installation.run("migrate")
+    settings = Settings.embedded(installation.home)
+    deployment = Deployment(replace(settings, database_url=database_url or settings.database_url))
+    try:
+        yield Rankwell(installation, deployment)
+    finally:
+        deployment.db.engine.dispose()
 
 
 class Rankwell:
-    def __init__(self, installation, db):
-        self.installation, self.db, self.address = installation, db, installation.address
+    def __init__(self, installation, deployment):
+        self.installation, self.deployment = installation, deployment
+        self.db, self.address = deployment.db, installation.address
 
     def import_pairs(self, count, *, project=PROJECT, maths=True):
         file = workload.write_pairs(self.installation.home / "pairs.jsonl", count, maths=maths)
@@ -56,6 +67,10 @@ class Rankwell:
     def switch_retraining_off(self):
         with self.db.write() as db:
             projects.update(db, projects.named(db, PROJECT), schedule_on=False)
+
+    def tick(self):
+        """The part of a worker's tick on which the pages of a large project rely."""
+        progress.recount_large(self.db)
 
     @contextmanager
     def serving(self):
@@ -70,6 +85,11 @@ class Rankwell:
         with self.db.write() as db:
             user = users.add(db, name, None)
             members.set_role(db, projects.named(db, project).id, user.id, role)
+        return self.sign_in(name)
+
+    def sign_in(self, name):
+        with self.db.write() as db:
+            user = users.named(db, name)
             return credentials.start_session(db, user), credentials.issue_token(db, user, "benchmark")
 
     async def sit_down(self, browser, name):
