@@ -14,7 +14,7 @@ from rankwell.core import jobs
 from rankwell.core.settings import bundled
 from rankwell.projects.projects import Project
 from rankwell.reports.report import missing_test_prompts
-from rankwell.web import assets, chart_points, markdown
+from rankwell.web import assets, chart_points, colouring, markdown
 from rankwell.web.access import ProjectVisit, Visit
 from rankwell.web.languages import LANGUAGES, language_of, translations
 
@@ -39,6 +39,7 @@ def environment(language: str) -> jinja2.Environment:
     templates.globals["missing"] = missing_test_prompts
     templates.filters |= {
         "markdown": markdown.render,
+        "coloured": colouring.coloured,
         "number": "{:,}".format,
         "percent": "{:.1%}".format,
         "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
