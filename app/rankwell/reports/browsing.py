@@ -10,6 +10,7 @@ from rankwell.annotation import qualification, queue
 from rankwell.annotation.tables import leases
 from rankwell.core.columns import Record, constant
 from rankwell.core.errors import NotFoundError
+from rankwell.core.scanning import Scan
 from rankwell.judgments.judgments import IS_LABEL, STANDS
 from rankwell.judgments.tables import annotators, judgments
 from rankwell.projects.projects import Project
@@ -25,14 +26,17 @@ _JUDGMENTS = sa.select(sa.func.count()).where(judgments.c.item_id == items.c.id,
 _FLAGS = sa.select(sa.func.count(leases.c.flag)).where(leases.c.item_id == items.c.id).scalar_subquery()
 
 
-def search(db: sa.Connection, project: Project, show: Show, words: str, after: int) -> Rows:
-    """A page of items, and one row more if there is another page."""
-    query = _ITEMS.add_columns(_JUDGMENTS.label("judgments"), _FLAGS.label("flags")).where(
-        items.c.project_id == project.id, items.c.id > after, condition(project, show)
-    )
-    if words:
-        query = query.where(_mentions(db, words))
-    return db.execute(query.order_by(items.c.id).limit(PAGE_SIZE + 1)).all()
+def search(db: sa.Connection, project: Project, show: Show, words: str, scan: Scan, limit: int) -> Rows:
+    """By rising id. Fewer than `limit` are all that there are, unless the scan has paused."""
+    matching = sa.select(items.c.id).where(condition(project, show), _mentions(db, words) if words else sa.true())
+    stretches = scan.stretches(db, items, project.id)
+    if show in ("flagged", "skipped") and not words:  # the leases' indexes name them
+        stretches = iter([(items.c.project_id == project.id) & (items.c.id > scan.after)])
+    ids: list[int] = []
+    while len(ids) < limit and (within := next(stretches, None)) is not None:
+        ids += db.scalars(matching.where(within).order_by(items.c.id).limit(limit - len(ids)))
+    listed = _ITEMS.add_columns(_JUDGMENTS.label("judgments"), _FLAGS.label("flags"))
+    return db.execute(listed.where(items.c.id.in_(ids)).order_by(items.c.id)).all()
 
 
 def count(db: sa.Connection, project: Project, show: Show) -> int:
@@ -98,14 +102,21 @@ def _someone_may_yet_judge(project: Project) -> sa.Exists:
 
 
 def _mentions(db: sa.Connection, words: str) -> sa.ColumnElement[bool]:
-    unnest = sa.func.json_each if db.dialect.name == "sqlite" else sa.func.json_array_elements
+    """Scalar subqueries rather than EXISTS, which PostgreSQL may answer by reading every text once."""
+    is_sqlite = db.dialect.name == "sqlite"
+
+    def holds(text: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        if any(not letter.isascii() and letter.lower() != letter.upper() for letter in words):
+            return text.icontains(words, autoescape=True)
+        # Only ASCII's letter case matters, which both databases fold several times as fast.
+        if is_sqlite:
+            return text.contains(words, autoescape=True)
+        return text.collate("C").icontains(words, autoescape=True)
+
+    unnest = sa.func.json_each if is_sqlite else sa.func.json_array_elements
     message = unnest(prompts.c.messages).table_valued(sa.column("value", sa.JSON))
-    in_prompt = (
-        sa.select(1)
-        .select_from(message)
-        .where(message.c.value["content"].as_string().icontains(words, autoescape=True))
-    )
-    in_response = sa.select(1).where(
-        responses.c.prompt_id == items.c.prompt_id, responses.c.text.icontains(words, autoescape=True)
-    )
-    return (items.c.external_id == words) | in_prompt.exists() | in_response.exists()
+    in_message = sa.select(constant(1)).select_from(message).where(holds(message.c.value["content"].as_string()))
+    in_prompt = sa.select(prompts.c.id).where(prompts.c.id == items.c.prompt_id, in_message.exists())
+    in_response = sa.select(responses.c.id).where(responses.c.prompt_id == items.c.prompt_id, holds(responses.c.text))
+    found = (query.limit(constant(1)).scalar_subquery().is_not(None) for query in (in_prompt, in_response))
+    return sa.or_(items.c.external_id == words, *found)

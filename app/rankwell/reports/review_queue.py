@@ -8,7 +8,8 @@ from typing import Literal
 import sqlalchemy as sa
 
 from rankwell.annotation import queue
-from rankwell.core.columns import Record, constant
+from rankwell.core.columns import Record, constant, unindexed
+from rankwell.core.scanning import Scan
 from rankwell.judgments.comparisons import comparisons, tally
 from rankwell.judgments.judgments import IS_LABEL, IS_TRUSTED, STANDS
 from rankwell.judgments.tables import judgments, preferences
@@ -18,6 +19,7 @@ from rankwell.quality import gold
 from rankwell.reports import browsing
 
 Kind = Literal["disputed", "flagged", "doubted", "gold"]
+_Indexed = Literal["flagged", "doubted", "gold"]
 
 _BATCH = 200
 _ITEMS = sa.select(*items.c["id", "doubt", "free"], *prompts.c["messages", "split"]).join_from(items, prompts)
@@ -44,31 +46,44 @@ class Entry:
     votes: tuple[int, int] | None = None  # for and against: in the closest dispute, or the gold item's answer
 
 
-def entries(db: sa.Connection, project: Project, kind: Kind, after: int = 0) -> Iterator[Entry]:
-    """From the one after the item `after`, read as far as they are asked for. The most doubtful come first."""
+def entries(db: sa.Connection, project: Project, kind: Kind, scan: Scan) -> Iterator[Entry]:
+    """From the one after the scan's item, read as far as they are asked for. The most doubtful come first."""
+    if kind == "disputed":
+        return _disputed(db, project, scan)
+    return _indexed(db, project, kind, scan.after)
+
+
+def _disputed(db: sa.Connection, project: Project, scan: Scan) -> Iterator[Entry]:
+    slots_filled = project.overlap - items.c.free + sa.case((items.c.extra_vote.is_(None), 0), else_=1)
+    has_several = (slots_filled > 1) | items.c.rejudged_at.is_not(None)
+    contested = sa.select(items.c.id).where(
+        ~items.c.withdrawn, queue.IS_OPEN_TO_VOTES, sa.case((has_several, _IS_CONTESTED), else_=False)
+    )
+    for within in scan.stretches(db, items, project.id):
+        if (ids := db.scalars(contested.where(within)).all()) and (disputes := _disputes(db, ids)):
+            found = db.execute(_ITEMS.where(items.c.id.in_(disputes)).order_by(items.c.id)).all()
+            yield from (Entry(item, disputes[item.id]) for item in found)
+
+
+def _indexed(db: sa.Connection, project: Project, kind: _Indexed, after: int) -> Iterator[Entry]:
     while batch := db.execute(_candidates(project, kind, after).limit(_BATCH)).all():
         ids = [item.id for item in batch]
-        if kind == "disputed":
-            disputes = _disputes(db, ids)
-            yield from (Entry(item, disputes[item.id]) for item in batch if item.id in disputes)
-        else:
-            marks = _marks(db, project, ids) if kind == "gold" else {}
-            yield from (Entry(item, marks.get(item.id)) for item in batch)
+        marks = _marks(db, project, ids) if kind == "gold" else {}
+        yield from (Entry(item, marks.get(item.id)) for item in batch)
         after = ids[-1]
 
 
-def _candidates(project: Project, kind: Kind, after: int) -> sa.Select[*tuple[object, ...]]:
+def _candidates(project: Project, kind: _Indexed, after: int) -> sa.Select[*tuple[object, ...]]:
     ours = _ITEMS.where(items.c.project_id == project.id, ~items.c.withdrawn)
-    later = ours.where(items.c.id > after).order_by(items.c.id)
+    ids = sa.select(items.c.id).where(items.c.project_id == project.id).correlate(None)
+    # By a list of ids, or the planner would go through the project in order, hoping to fill the page soon.
+    later = _ITEMS.where(~items.c.withdrawn, unindexed(items.c.id) > after).order_by(unindexed(items.c.id))
     match kind:
         case "gold":
-            return later.where(gold.IS_GOLD)
+            return later.where(items.c.id.in_(ids.where(gold.IS_GOLD)))
         case "flagged":
-            return later.where(browsing.condition(project, "flagged") | browsing.condition(project, "skipped"))
-        case "disputed":
-            slots_filled = project.overlap - items.c.free + sa.case((items.c.extra_vote.is_(None), 0), else_=1)
-            has_several = (slots_filled > 1) | items.c.rejudged_at.is_not(None)
-            return later.where(queue.IS_OPEN_TO_VOTES, sa.case((has_several, _IS_CONTESTED), else_=False))
+            flagged, skipped = browsing.condition(project, "flagged"), browsing.condition(project, "skipped")
+            return later.where(items.c.id.in_(sa.union(ids.where(flagged), ids.where(skipped))))
         case "doubted":
             doubted = ours.where(items.c.doubt.is_not(None), ~items.c.reviewed).order_by(
                 items.c.doubt.desc(), items.c.id

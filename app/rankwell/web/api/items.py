@@ -1,6 +1,5 @@
 """A project's items, by program."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from rankwell.annotation import removal
 from rankwell.annotation.tables import ChosenBy
 from rankwell.core import text
 from rankwell.core.columns import Record
+from rankwell.core.scanning import Scan
 from rankwell.formats.rows import Split, Strength
 from rankwell.judgments.tables import Origin, Purpose
 from rankwell.projects.projects import Project
@@ -89,9 +89,10 @@ def list_items(
     q: Annotated[str, Query(description="Words in a prompt or a response, or an `external_id`.")] = "",
 ) -> Page[ListedItem]:
     """Oldest first."""
-    with visit.db.read() as db:
-        found = _search(db, visit.project, show, text.checked(q, MAX_SEARCH), window.cursor or 0)
-        return window.page(found, lambda row: row.id, _listed)
+    words, scan = text.checked(q, MAX_SEARCH), Scan(window.cursor or 0)
+    with visit.db.snapshot() as db:
+        found = browsing.search(db, visit.project, show, words, scan, window.limit + 1)
+    return window.page(found, lambda row: row.id, _listed)
 
 
 @router.get("/{item_id}")
@@ -120,16 +121,6 @@ def dismiss_flags(visit: Reviewer, item_id: RowId) -> Item:
     with visit.write() as (db, project):
         removal.dismiss_flags(db, browsing.item(db, project, item_id))
         return described(db, project, item_id)
-
-
-def _search(db: sa.Connection, project: Project, show: Show, words: str, after: int) -> Iterator[Record]:
-    """As many of the items page's pages as are read."""
-    while True:
-        rows = browsing.search(db, project, show, words, after)
-        yield from rows
-        if len(rows) <= browsing.PAGE_SIZE:
-            return
-        after = rows[-1].id
 
 
 def _listed(row: Record) -> ListedItem:

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from rankwell.annotation import reviews
+from rankwell.core.scanning import Scan
 from rankwell.formats.rows import Split, Verdict
 from rankwell.reports import browsing, review_queue
 from rankwell.reports.review_queue import Entry, Kind
@@ -39,7 +40,7 @@ class Gold(Body):
 def list_review_queue(visit: Reviewer, window: Paged, show: Kind = "disputed") -> Page[Waiting]:
     """Disagreements, flags, likely label errors (the likeliest first), or the gold items."""
     with visit.db.snapshot() as db:
-        found = review_queue.entries(db, visit.project, show, window.cursor or 0)
+        found = review_queue.entries(db, visit.project, show, Scan(window.cursor or 0))
         return window.page(found, lambda entry: entry.item.id, _waiting)
 
 

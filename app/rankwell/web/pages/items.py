@@ -2,29 +2,27 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Form, Response
 
 from rankwell.annotation import removal
 from rankwell.core import text
-from rankwell.core.columns import MAX_ID
 from rankwell.projects.texts import responses_by_id
 from rankwell.reports import browsing
 from rankwell.reports.browsing import PAGE_SIZE, Show
 from rankwell.reports.review_queue import Kind
 from rankwell.web.access import Manager, Reviewer, RowId
+from rankwell.web.looking import Cursor, Looking
 from rankwell.web.rendering import link, page, redirect
 
 router = APIRouter(prefix="/projects/{project}/items")
 
 
 @router.get("")
-def items_page(
-    visit: Reviewer, show: Show = "all", q: str = "", after: Annotated[int, Query(ge=0, le=MAX_ID)] = 0
-) -> Response:
+def items_page(visit: Reviewer, scan: Looking, show: Show = "all", q: str = "", after: Cursor = 0) -> Response:
     words = text.checked(q, 500)
-    with visit.db.read() as db:
-        rows = browsing.search(db, visit.project, show, words, after)
-    context = {"show": show, "q": words, "after": after}
+    with visit.db.snapshot() as db:
+        rows = browsing.search(db, visit.project, show, words, scan, PAGE_SIZE + 1)
+    context = {"show": show, "q": words, "after": after, "scan": scan}
     return page(visit, "items.html", rows=rows[:PAGE_SIZE], has_more=len(rows) > PAGE_SIZE, **context)
 
 

@@ -3,18 +3,20 @@
 from itertools import islice
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
 from rankwell.annotation import reviews
-from rankwell.core.columns import MAX_ID
 from rankwell.core.errors import UserError
+from rankwell.core.scanning import Scan
 from rankwell.formats.rows import Verdict
 from rankwell.registry import versions
 from rankwell.reports import browsing, review_queue
 from rankwell.reports.browsing import PAGE_SIZE
 from rankwell.reports.review_queue import Kind
+from rankwell.web import looking
 from rankwell.web.access import ProjectVisit, Reviewer, RowId
+from rankwell.web.looking import Cursor, Looking
 from rankwell.web.rendering import link, page, redirect
 
 router = APIRouter(prefix="/projects/{project}")
@@ -39,19 +41,22 @@ class Ruling(BaseModel):
 
 
 @router.get("/review")
-def queue_page(visit: Reviewer, show: Kind = "disputed", after: Annotated[int, Query(ge=0, le=MAX_ID)] = 0) -> Response:
+def queue_page(visit: Reviewer, scan: Looking, show: Kind = "disputed", after: Cursor = 0) -> Response:
     with visit.db.snapshot() as db:
-        found = list(islice(review_queue.entries(db, visit.project, show, after), PAGE_SIZE + 1))
+        found = list(islice(review_queue.entries(db, visit.project, show, scan), PAGE_SIZE + 1))
         has_model = bool(versions.newest(db, project_id=visit.project.id))
     context = {"show": show, "after": after, "has_more": len(found) > PAGE_SIZE, "has_model": has_model}
-    return page(visit, "review.html", entries=found[:PAGE_SIZE], **context)
+    return page(visit, "review.html", entries=found[:PAGE_SIZE], scan=scan, **context)
 
 
 @router.get(_ITEM + "/next")
 def next_in_queue(visit: Reviewer, item_id: RowId, queue: Kind = "disputed") -> Response:
+    scan = Scan(item_id, seconds=looking.SECONDS)
     with visit.db.snapshot() as db:
         browsing.item(db, visit.project, item_id)
-        entry = next(review_queue.entries(db, visit.project, queue, item_id), None)
+        entry = next(review_queue.entries(db, visit.project, queue, scan), None)
+    if scan.paused_at:  # the list goes on looking
+        return redirect(visit, link(visit.project, "review", show=queue, after=scan.paused_at))
     if entry is None:
         return redirect(visit, link(visit.project, "review", show=queue))
     return redirect(visit, link(visit.project, "items", entry.item.id, queue=queue))

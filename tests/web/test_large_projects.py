@@ -1,0 +1,69 @@
+"""What stands in for one long query or transaction where a project is large."""
+
+import html
+import re
+
+import pytest
+
+from rankwell.core import scanning
+from rankwell.web import looking
+from tests.world import unjudged
+
+
+@pytest.fixture
+def short_stretches(monkeypatch):
+    monkeypatch.setattr(scanning, "STRETCH", 20)
+    monkeypatch.setattr(looking, "SECONDS", 0)
+
+
+def follow(person, path):
+    """As htmx would. Gives each page that was shown on the way."""
+    pages = [person.get(path, follow_redirects=True).text]
+    while onward := re.search(r'id="looking-\d+"[^>]* hx-get="([^"]+)"', pages[-1]):
+        pages.append(person.get(html.unescape(onward[1])).text)
+    return pages
+
+
+def questions(page):
+    return [int(number) for number in re.findall(r"Question (\d+)", page)]
+
+
+def disputed(rows):
+    return [row | {"best": best} for row in rows for best in (0, 1)]
+
+
+def test_a_search_that_pauses_says_so_and_ends_with_the_same_items(world, short_stretches):
+    world.load(unjudged(30), project="other")
+    world.load(unjudged(100))
+    pages = follow(world["rev"], "/projects/p/items?q=7A")
+    assert questions(pages[0]) == [7, 17] and "Still looking: 19%" in pages[0]
+    assert questions(pages[-1]) == list(range(7, 100, 10)) and "Still looking" not in pages[-1]
+    nothing = follow(world["rev"], "/projects/p/items?q=nowhere")
+    assert ["No item matches" in page for page in nothing] == [False] * 5 + [True]
+    foreign = world["rev"].get("/projects/p/items?found=1,2&reached=999").text
+    assert questions(foreign) == []
+
+
+def test_the_pages_of_a_paused_list_neither_skip_nor_repeat_an_item(world, short_stretches):
+    world.load(unjudged(70))
+    first = follow(world["rev"], "/projects/p/items")[-1]
+    onward = html.unescape(re.search(r'href="([^"]*after=\d+)"', first)[1])
+    assert questions(first) == list(range(50))
+    assert questions(follow(world["rev"], onward)[-1]) == list(range(50, 70))
+
+
+def test_a_reviewer_reaches_a_disagreement_beyond_a_pause(world, short_stretches):
+    rows = unjudged(70)
+    world.load(rows + disputed([rows[2], rows[65]]))
+    pages = follow(world["rev"], "/projects/p/review")
+    assert (questions(pages[0]), questions(pages[-1])) == ([2], [2, 65])
+    onward = follow(world["rev"], "/projects/p/items/3/next")
+    assert questions(onward[-1]) == [65] and not any("Nothing is waiting" in page for page in onward)
+
+
+def test_the_api_never_pauses(world, short_stretches):
+    rows = unjudged(70)
+    world.load(rows + disputed([rows[65]]))
+    for path in ("items?q=question 65", "review"):
+        reply = world["rev"].get(f"/api/v1/projects/p/{path}").json()
+        assert ([item["id"] for item in reply["results"]], reply["next"]) == ([66], None)
