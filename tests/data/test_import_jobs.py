@@ -7,7 +7,7 @@ import pytest
 
 from rankwell.core import jobs, services
 from rankwell.core.errors import ConflictError, UserError
-from rankwell.projects import projects
+from rankwell.projects import deletion, projects
 from rankwell.training import runner, runs, schedule, trainer
 from rankwell.transfer import foreground, importing, imports
 from tests.needs import only_sqlite
@@ -171,7 +171,7 @@ def test_nothing_of_a_deleted_projects_files_is_left(world):
     world["mia"].post("/projects/p/imports", files={"file": ROWS})
     assert len(list(world.deployment.home.glob("imports/*/*"))) == 2
     with world.db.write() as db:
-        projects.delete(db, projects.named(db, "p"))
+        deletion.delete(db, projects.named(db, "p"))
     world.load(planted(1), project="q")
     assert not list(world.deployment.home.glob("imports/*"))
 

@@ -6,8 +6,11 @@ import re
 import pytest
 
 from rankwell.core import scanning
+from rankwell.core.errors import NotFoundError
+from rankwell.projects import deletion, projects
 from rankwell.web import looking
-from tests.world import unjudged
+from tests.scored import publish
+from tests.world import planted, unjudged
 
 
 @pytest.fixture
@@ -67,3 +70,33 @@ def test_the_api_never_pauses(world, short_stretches):
     for path in ("items?q=question 65", "review"):
         reply = world["rev"].get(f"/api/v1/projects/p/{path}").json()
         assert ([item["id"] for item in reply["results"]], reply["next"]) == ([66], None)
+
+
+def test_a_large_project_is_out_of_reach_at_once_and_its_rows_go_in_batches(world, monkeypatch):
+    monkeypatch.setattr(deletion, "PROMPTS_AT_ONCE", 7)
+    monkeypatch.setattr(deletion, "_GROUPS_AT_ONCE", 9)
+    world.load(planted(3, annotator="ann"), project="other")
+    tables = ("projects", "prompts", "responses", "groups", "items", "judgments", "annotators", "imports", "leases")
+    before = [world.count(table) for table in tables]
+    world.load(planted(30, annotator="bob") + unjudged(2))
+    publish(world.deployment)
+    lease, old = world["ann"].lease(), world.project()
+    invitation = world["mia"].post("/api/v1/projects/p/invitations", json={"role": "manager"}).json()["path"]
+    world["mia"].post("/projects/p/runs")
+
+    assert world["mia"].delete("/api/v1/projects/p?confirm=p").status_code == 204
+    assert world.count("prompts") == 3 + 32 - 7
+    assert world.count(f"jobs WHERE project_id = {old.id}") == world.count("versions") == 0
+    admin = world["admin"]
+    assert [one["name"] for one in admin.get("/api/v1/projects").json()["results"]] == ["other"]
+    gone = [world["ann"].judge(lease, best=0), admin.get("/projects/p"), admin.get(f"/projects/DELETED {old.id}")]
+    assert [reply.status_code for reply in (*gone, world.stranger().get(invitation))] == [404] * 4
+    with pytest.raises(NotFoundError), world.db.write() as db:
+        projects.hold(db, old.id)
+    world.load(planted(1))
+    assert len(world.export()) == 1
+    admin.delete("/api/v1/projects/p?confirm=p")
+
+    while not deletion.purge(world.db):
+        pass
+    assert [world.count(table) for table in tables] == before

@@ -30,7 +30,7 @@ def set_left_out(db: sa.Connection, project: Project, annotator_id: int, left_ou
         return
     db.execute(annotators.update().filter_by(id=annotator_id).values(left_out_at=now() if left_out else None))
     leases.release(db, project.id, lease_table.c.annotator_id == annotator_id)
-    theirs = sa.select(judgments.c.item_id).filter_by(project_id=project.id, annotator_id=annotator_id).where(STANDS)
+    theirs = sa.select(judgments.c.item_id).filter_by(annotator_id=annotator_id).where(STANDS)
     item_ids = db.scalars(theirs.where(judgments.c.purpose != "gold")).all()
     for start in range(0, len(item_ids), _ITEMS_PER_QUERY):
         if left_out:

@@ -55,6 +55,9 @@ judgments = table(
     sa.CheckConstraint("ranks IS NOT NULL OR best IS NOT NULL OR all_bad", name="says_something"),
     sa.Index(None, "project_id", "id"),
     sa.Index(None, "item_id", "annotator_id"),
+    # Without these two, deleting any annotator or import would read every project's judgments.
+    partial_index("judgments_of_annotator", "annotator_id", "item_id", where="annotator_id IS NOT NULL"),
+    partial_index("judgments_of_import", "import_id", "item_id", where="import_id IS NOT NULL"),
     partial_index("judgments_of_lease", "lease_id", where="lease_id IS NOT NULL"),
     partial_index("one_per_lease", "lease_id", where="lease_id IS NOT NULL AND superseded_at IS NULL", unique=True),
     partial_index(

@@ -10,7 +10,7 @@ from rankwell.accounts.users import User
 from rankwell.core import names
 from rankwell.core.columns import Record
 from rankwell.core.errors import ConflictError, NotFoundError
-from rankwell.projects.tables import ProjectState, Role, Selection, Task, members, projects, prompts
+from rankwell.projects.tables import ProjectState, Role, Selection, Task, members, projects
 
 MAX_SHOWN = 16
 RANGES = {
@@ -55,9 +55,9 @@ class Project:
     relabelled_at: datetime | None
 
 
-SELECT = sa.select(*(projects.c[field.name] for field in fields(Project)))
+SELECT = sa.select(*(projects.c[field.name] for field in fields(Project))).where(projects.c.deleted_at.is_(None))
 _BY_ID = SELECT.where(projects.c.id == sa.bindparam("id"))
-_LOCK = sa.select(projects.c.id).where(projects.c.id == sa.bindparam("id")).with_for_update(key_share=True)
+_LOCK = _BY_ID.with_only_columns(projects.c.id).with_for_update(key_share=True)
 
 
 def create(db: sa.Connection, name: str, *, is_sample: bool = False) -> Project:
@@ -117,12 +117,6 @@ def all_seen_by(db: sa.Connection, user: User) -> list[tuple[Project, Role]]:
 
 def update(db: sa.Connection, project: Project, **values: object) -> None:
     db.execute(projects.update().where(projects.c.id == project.id).values(values))
-
-
-def delete(db: sa.Connection, project: Project) -> None:
-    # The prompts go first: each annotator or import that went before its judgments would search through them all.
-    db.execute(prompts.delete().where(prompts.c.project_id == project.id))
-    db.execute(projects.delete().where(projects.c.id == project.id))
 
 
 def require_unarchived(project: Project) -> None:

@@ -48,6 +48,7 @@ projects = table(
     required("selection", sa.Text, default="model", server_default="random"),
     required("scored_up_to", Id, server_default="0"),  # the newest item that the model's priorities take into account
     sa.Column("relabelled_at", Time),  # when a review, or leaving someone out, last changed which votes count
+    sa.Column("deleted_at", Time),  # of a large one, whose rows are still being removed
     one_of("state", ProjectState),
     one_of("task", Task),
 )

@@ -8,6 +8,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from rankwell.core import text
+from rankwell.core.columns import unindexed
 from rankwell.core.errors import UserError
 from rankwell.formats import limits
 from rankwell.formats.rows import Split
@@ -50,7 +51,8 @@ def conditions(db: sa.Connection, project: Project, split: Split | None, only: F
     if only.until:
         wanted.append(judgments.c.created_at <= datetime.combine(only.until, time.max, UTC))
     if only.annotators:
-        wanted.append(judgments.c.annotator_id.in_([_annotator_id(db, project, name) for name in set(only.annotators)]))
+        named = [_annotator_id(db, project, name) for name in set(only.annotators)]
+        wanted.append(unindexed(judgments.c.annotator_id).in_(named))  # or each batch would sort all of their work
     else:  # those who are left out are exported only by name
         wanted.append(IS_TRUSTED)
     if only.origin:

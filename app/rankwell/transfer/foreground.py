@@ -16,7 +16,7 @@ from rankwell.core.errors import ConflictError, UserError
 from rankwell.core.jobs import Claim
 from rankwell.core.monitor import Watch, unwatched
 from rankwell.formats.options import Options
-from rankwell.projects import projects, unfinished
+from rankwell.projects import deletion, projects, unfinished
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import imports as import_table
 from rankwell.transfer import import_files, importing, imports, undoing
@@ -105,5 +105,5 @@ def _forget_if_empty(deployment: Deployment, claim: Claim, *, with_project: bool
         project = projects.lock(db, claim.project_id)
         imports.discard(db, project, claim.options["import"])
         if with_project and not db.scalar(sa.select(import_table.c.id).filter_by(project_id=project.id).limit(1)):
-            projects.delete(db, project)
+            deletion.delete(db, project)
     import_files.sweep(deployment)

@@ -10,7 +10,7 @@ from rankwell.accounts.users import User
 from rankwell.annotation import leases, qualification, queue, second_opinions
 from rankwell.core import names
 from rankwell.core.errors import UserError
-from rankwell.projects import members, projects
+from rankwell.projects import deletion, members, projects
 from rankwell.projects.projects import RANGES, Project
 from rankwell.projects.tables import Role
 from rankwell.registry import versions
@@ -39,7 +39,7 @@ def delete(visit: ProjectVisit, typed_name: str) -> None:
         raise UserError("Type the project's name, %(name)s, to delete it.", name=visit.project.name)
     with visit.write() as (db, project):
         audit.record(db, "project_deleted", project.id)
-        projects.delete(db, project)
+        deletion.delete(db, project)
     shutil.rmtree(versions.project_folder(visit.deployment.home, project.id), ignore_errors=True)
     workplace.sweep(visit.deployment)
 
