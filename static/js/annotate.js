@@ -48,6 +48,7 @@ async function finish(action, body) {
   remember("practice" in board.item.dataset ? null : { lease, ...board.draft() });
   count(action === "judge" ? 1 : 0, -1);
   show(reply.text);
+  if (!board) recount(); // others have taken what was counted as left
 }
 
 async function load() {

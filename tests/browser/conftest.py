@@ -19,7 +19,8 @@ def database_kind():
 def chromium():
     program = need(servers.find_chromium(), "Chromium")
     # To the browser, a name other than localhost is plain HTTP on a LAN: no Sec-Fetch-Site, and no Secure cookies.
-    flags = [*servers.CHROMIUM_FLAGS, f"--host-resolver-rules=MAP {LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND"]
+    rules = f"MAP {LAN_HOST} 127.0.0.1, MAP localhost 127.0.0.1, MAP * ~NOTFOUND"
+    flags = [*servers.CHROMIUM_FLAGS, f"--host-resolver-rules={rules}"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
         yield browser
 

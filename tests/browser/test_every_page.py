@@ -10,6 +10,7 @@ from rankwell.core import jobs
 from rankwell.core.errors import UserError
 from rankwell.training import foreground, runs
 from rankwell.training.recipe import Recipe
+from tests.browser.desk import submit_credentials
 from tests.world import jsonl, planted, ranked
 
 RICH = "# Head\n\n```python\nprint('a', 1)  # b\n```\n\n|a|b|\n|-|-|\n|1|2|\n\n- [c](https://a.example) $x^2$\n\n"
@@ -43,7 +44,7 @@ def furnish(world, tiny_model):
     of_project += [f"/review?show={show}" for show in ("disputed", "flagged", "doubted", "gold")]
     for content in (b"question,a,b,label\nQ,x,y,1\n", jsonl(ranked(3))):
         of_project.append(admin.post("/projects/p/imports", files={"file": content}).headers["location"][11:])
-    return ["/", "/sign-in", "/account", "/people", "/import", "/api/docs", "/nowhere", invitation, reset] + [
+    return ["/", "/sign-in", "/account", "/people", "/audit", "/import", "/api/docs", "/nowhere", invitation, reset] + [
         f"/projects/p{path}" for path in of_project
     ]
 
@@ -94,3 +95,12 @@ def test_forms_answer_in_place_and_keep_what_was_typed(world, site):
     page.get_by_role("button", name="Revoke").wait_for()
     assert re.fullmatch(rf"http://rankwell.test:{site.port}/welcome/[\w-]+", page.get_by_label("Link").input_value())
     assert world.count("imports") == 1
+    assert page.get_by_text("only on this machine").is_hidden()
+
+
+def test_a_link_that_no_teammate_could_open_says_so(world, site):
+    world.load(planted(2))
+    page = site.open(None, f"http://localhost:{site.port}/sign-in?next=/projects/p/team")
+    submit_credentials(page, world["mia"].user.name)
+    page.get_by_role("button", name="Create invitation link").click()
+    page.get_by_text("only on this machine").wait_for()

@@ -22,6 +22,14 @@ def test_one_key_and_one_request_judge_a_pair(world, annotate):
     assert all(0.25 < row["seconds"] < 60 for row in world.export())
 
 
+def test_nothing_is_counted_as_left_once_others_have_judged_the_rest(world, annotate):
+    desk = annotate(unjudged(3))
+    expect(desk.page.locator("#tally")).to_have_text("You have judged 0 · 3 left")
+    world["bob"].judge_all()
+    desk.finish("1")
+    expect(desk.page.locator("#tally")).to_have_text("You have judged 1 · 0 left")
+
+
 def test_all_bad_skip_and_flag_each_do_their_own_thing(world, annotate):
     desk = annotate(unjudged(3))
     desk.finish("x")

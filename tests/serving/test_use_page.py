@@ -51,7 +51,7 @@ def test_the_page_says_what_is_missing(world, monkeypatch):
     world.load([{"prompt": "a", "responses": ["b", "c"]}], project="bare")
     world.sql("UPDATE versions SET pruned_at = created_at WHERE number = 2")
     admin = world["admin"]
-    assert "no model to use yet" in admin.get("/projects/bare/use").text
+    assert "No model yet" in admin.get("/projects/bare/use").text
     assert "have been pruned" in admin.get("/projects/p/use?version=2").text
     assert "Scorer running" in admin.get("/projects/p/use").text
     assert "A manager can make one" in world["rev"].get("/projects/p/use").text

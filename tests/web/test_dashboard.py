@@ -16,8 +16,11 @@ def step(world):
 
 @only_sqlite
 def test_the_advice_follows_a_project_from_nothing_to_a_usable_model(world):
-    world.load([{"prompt": "No responses yet"}])
+    world["admin"].post("/api/v1/projects", json={"name": "p"})
     assert step(world) == "import"
+    prompts = world.load([{"prompt": "No responses yet"}])
+    assert step(world) == "generate" and "Nothing to judge yet" in world["ann"].on_page("next").text
+    world.undo(prompts)
     world.load(planted(20))
     assert step(world) == "prompts"
     publish(world.deployment)

@@ -14,6 +14,7 @@ from rankwell.generation.tables import misses
 from rankwell.projects.tables import items, prompts, responses, sources
 
 PAGE = 200
+_NEWEST = 1_000
 
 _ITEM = sa.select(items.c.id).where(items.c.prompt_id == prompts.c.id).correlate(prompts)
 _AWAITS = ~_ITEM.exists()
@@ -24,6 +25,12 @@ def count_prompts(db: sa.Connection, project_id: int, *, next_round: bool) -> in
     """Those that await responses, or those that a next round would add to."""
     count = sa.select(sa.func.count()).where(prompts.c.project_id == project_id, _IN_PLAY if next_round else _AWAITS)
     return db.execute(count).scalar_one()
+
+
+def any_awaits(db: sa.Connection, project_id: int) -> bool:
+    """Among the newest prompts only, so that a large project is not read through."""
+    newest = sa.select(prompts.c.id).filter_by(project_id=project_id).order_by(prompts.c.id.desc()).limit(_NEWEST)
+    return db.execute(sa.select(sa.exists().where(prompts.c.id.in_(newest.correlate(None)), _AWAITS))).scalar_one()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
+from markupsafe import Markup
 from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.token import Token
@@ -21,13 +22,12 @@ _COLOURED = {
 }  # fmt: skip
 
 
-def coloured(code: str, language: str) -> str:
-    """As HTML."""
+def coloured(code: str, language: str) -> Markup:
     if language not in _languages() or len(code) > MAX_CHARACTERS or max(map(len, code.split("\n"))) > MAX_LINE:
-        return html.escape(code)
+        return Markup(html.escape(code))
     runs = groupby(_lexer(language).get_tokens(code), key=lambda token: _colour(token[0]))
     escaped = ((colour, html.escape("".join(text for _, text in tokens))) for colour, tokens in runs)
-    return "".join(f'<span class="{colour}">{text}</span>' if colour else text for colour, text in escaped)
+    return Markup("".join(f'<span class="{colour}">{text}</span>' if colour else text for colour, text in escaped))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from rankwell.annotation import leases, qualification, queue, submit
@@ -9,6 +10,7 @@ from rankwell.annotation.leases import Lease
 from rankwell.core.errors import NotFoundError
 from rankwell.judgments.annotators import Annotator
 from rankwell.projects import guidelines
+from rankwell.projects.tables import items
 from rankwell.reports import own_work
 from rankwell.web import cards
 from rankwell.web.access import Member, ProjectVisit
@@ -88,7 +90,10 @@ def _draw(visit: ProjectVisit, desk: Desk, lease: Lease | None) -> Response:
         if lease is None:
             barred = qualification.why_barred(db, desk.project, desk.annotator)
             held = queue.count_held_by_others(db, desk.project, desk.annotator)
-            return page(visit, "parts/nothing_left.html", project=desk.project, held=held, barred=barred)
+            has_items = db.scalar(sa.select(sa.exists().where(items.c.project_id == desk.project.id)))
+            return page(
+                visit, "parts/nothing_left.html", project=desk.project, held=held, barred=barred, has_items=has_items
+            )
         shown = leases.show(db, lease)
         practice = lease.chosen_by == "qualification" and len(qualification.done(db, desk.annotator)) + 1
     responses = cards.of(shown.responses)

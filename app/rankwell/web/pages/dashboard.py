@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from rankwell.core import jobs, services
+from rankwell.generation import needs
 from rankwell.judgments import judgments
 from rankwell.projects.projects import Project
 from rankwell.quality import measuring
@@ -35,6 +36,7 @@ def dashboard(visit: Member) -> Response:
         )
         training, recent = _training(db, visit.project), runs.recent(db, visit.project.id, _RUNS_LISTED)
         flagged_annotators = measuring.count_flagged(db, visit.project.id)
+        prompts_wait = needs.any_awaits(db, visit.project.id)
     is_training = any(run.state in jobs.ACTIVE for run in recent)
     return page(
         visit,
@@ -47,6 +49,7 @@ def dashboard(visit: Member) -> Response:
         tested=chart_points.of_versions(latest),
         progress=counted,
         flagged_annotators=flagged_annotators,
+        prompts_wait=prompts_wait,
         runs=recent,
         **training,
     )

@@ -5,14 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Response
-from markupsafe import Markup
 
 from rankwell.judgments.tables import annotators
 from rankwell.projects.projects import Project
 from rankwell.transfer import exporting, filters, item_rows
 from rankwell.web import downloads
 from rankwell.web.access import Manager
-from rankwell.web.colouring import coloured
 from rankwell.web.downloads import Asked, Wanted
 from rankwell.web.rendering import page
 
@@ -56,5 +54,4 @@ def _summary(db: sa.Connection, project: Project, wanted: Wanted) -> dict[str, A
         ),
         "most_counted": _MOST_COUNTED,
         "dataset_info": entry and json.dumps(entry, ensure_ascii=False, indent=2),
-        "coloured": lambda code, language: Markup(coloured(code, language)),
     }

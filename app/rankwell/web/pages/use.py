@@ -1,17 +1,15 @@
 """Using a version: the playground, what to paste into an RL trainer, and score-only URLs."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
-from markupsafe import Markup
 
 from rankwell.registry import versions
 from rankwell.serving import asking, chat_templates, client, snippets, urls
 from rankwell.training.recipe import MAX_VERSION
 from rankwell.web.access import API_PREFIX, Manager, ProjectVisit, Reviewer, RowId, VersionQuery
 from rankwell.web.api.scoring import REWARDS
-from rankwell.web.colouring import coloured
 from rankwell.web.pages.entrance import Text
 from rankwell.web.rendering import link, page, redirect
 from rankwell.web.scores import scored
@@ -19,8 +17,6 @@ from rankwell.web.scores import scored
 router = APIRouter(prefix="/projects/{project}/use")
 
 Number = Annotated[int, Form(ge=1, le=MAX_VERSION)]
-
-_SNIPPETS: dict[str, Any] = {"snippets": snippets, "coloured": lambda code, language: Markup(coloured(code, language))}
 
 
 @router.get("")
@@ -39,7 +35,7 @@ def use_page(visit: Reviewer, version: VersionQuery = None) -> Response:
         has_scorer=bool(client.find_scorer(visit.deployment)),
         endpoint=_api(visit, link(visit.project, "score")),
         url=_api(visit, REWARDS.format(number=chosen.number, template="chatml", secret="SECRET")),
-        **_SNIPPETS,
+        snippets=snippets,
     )
 
 
@@ -60,7 +56,7 @@ def create_url(visit: Manager, version: Number, template: Text = "", label: Text
         secret = urls.create(db, chosen, visit.user, label)
         listed = urls.of_project(db, project.id)
     url = _api(visit, REWARDS.format(number=version, template=template, secret=secret))
-    return page(visit, "parts/new_score_url.html", version=chosen, url=url, urls=listed, **_SNIPPETS)
+    return page(visit, "parts/new_score_url.html", version=chosen, url=url, urls=listed, snippets=snippets)
 
 
 @router.post("/urls/{url_id}/revoke")
