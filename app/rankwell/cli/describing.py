@@ -13,6 +13,12 @@ _DECISIONS = {
     "live_pinned": "did not go live: it earned that, but the live version was pinned",
     "live_changed": "did not go live: the live version was changed during its run",
 }
+_LEFT_OUT = {  # the other reasons' names say enough
+    "annotator": "by an annotator who is left out",
+    "judged_again": "judged again",
+    "model_labelled_test": "model-labelled test",
+    "settling": "held-out tie-breaks and reviews",
+}
 _VERDICTS = {"better": "better", "worse": "worse", "unclear": "cannot tell yet"}
 _ACCURACY = (
     "{accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on {pairs:,} pairs; "
@@ -56,7 +62,7 @@ def _of_version(report: dict[str, Any]) -> Iterator[str]:
     yield from (of_set(name, result) for name, result in report["sets"].items())
     data = report["data"]
     parts = [f"{count:,} {split}" for split, count in data["used"].items()]
-    parts += [f"{count:,} left out ({reason.replace('_', ' ')})" for reason, count in data["left_out"].items()]
+    parts += [f"{count:,} left out ({_LEFT_OUT.get(why, why)})" for why, count in data["left_out"].items()]
     yield f"{data['total']:,} preferences = {' + '.join(parts)}."
 
 

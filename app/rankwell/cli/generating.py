@@ -1,13 +1,12 @@
 """The command that samples responses."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
 
-from rankwell.cli.output import AsJson, ProjectName, print_json, progress_bar, say
+from rankwell.cli.output import AsJson, ProjectName, print_json, say
+from rankwell.cli.watching import watching
 from rankwell.generation.orders import Order
 
 app = typer.Typer()
@@ -55,7 +54,7 @@ def generate(
     order = Order(models, n, next_round, against, limit, temperature, top_p, max_tokens)
     with deployment.db.read() as db:
         found = projects.named(db, project)
-    with _watching() as watch:
+    with watching(with_counts=True) as watch:
         generation = foreground.generate(deployment, found, order, watch)
     with deployment.db.read() as db:
         waiting = needs.count_prompts(db, found.id, next_round=False)
@@ -79,20 +78,3 @@ def _sentences(result: dict[str, Any], order: Order) -> Iterator[str]:
         yield "No prompt with an item lacks responses under this name. For a new checkpoint of that name, give --label."
     elif not result["waiting"]:
         yield "No prompt awaits responses. Import some, or add to those that have items with --next-round."
-
-
-@contextmanager
-def _watching() -> Iterator[Callable[[dict[str, Any]], None]]:
-    with progress_bar("{task.fields[figures]}") as progress:
-        task = progress.add_task("starting", total=None, figures="")
-
-        def watch(event: dict[str, Any]) -> None:
-            if event["event"] == "log":
-                say(event["message"])
-                return
-            seconds, done, total = event["seconds_left"], event["done"] or 0, event["total"]
-            figures = f"{done:,} of {total:,}" if total else ""
-            figures += "" if seconds is None else f" (about {timedelta(seconds=round(seconds))} left)"
-            progress.update(task, description=event["stage"], completed=done, total=total, figures=figures)
-
-        yield watch

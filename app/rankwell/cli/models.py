@@ -1,8 +1,5 @@
 """Commands that train a model, test it and report on it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +7,8 @@ import typer
 
 from rankwell.cli import describing
 from rankwell.cli.opening import open_project
-from rankwell.cli.output import AsJson, ProjectName, print_json, progress_bar, say
+from rankwell.cli.output import AsJson, ProjectName, print_json, say
+from rankwell.cli.watching import watching
 from rankwell.core.errors import UserError
 from rankwell.training.recipe import MAX_VERSION, Method, Preset, Recipe
 
@@ -21,17 +19,17 @@ app = typer.Typer()
 def train(
     project: ProjectName,
     preset: Annotated[
-        Preset | None, typer.Option(help="Also sets aside the saved model, method, layers and optimizer settings.")
+        Preset | None, typer.Option(help="A backbone and a method that suit each other. It sets the saved ones aside.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="A hub name or a local folder.")] = None,
+    model: Annotated[str | None, typer.Option(help="The backbone: a hub name, or a folder on the worker.")] = None,
     from_version: Annotated[
-        int | None, typer.Option(min=1, max=MAX_VERSION, help="Start from this version of the project.")
+        int | None, typer.Option(min=1, max=MAX_VERSION, help="Start from this version, in the backbone's place.")
     ] = None,
     method: Annotated[
         Method | None, typer.Option(help="head fits one layer on a frozen model; lora and full fine-tune it.")
     ] = None,
     layers: Annotated[int | None, typer.Option(help="How many of a decoder's layers to keep.")] = None,
-    epochs: Annotated[float | None, typer.Option(help="Passes over the training prompts.")] = None,
+    epochs: Annotated[float | None, typer.Option(help="Passes over the training prompts; may be a fraction.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="The peak learning rate.")] = None,
     prompts_per_step: Annotated[int | None, typer.Option(help="Prompts in one optimizer step.")] = None,
     micro_batch_tokens: Annotated[int | None, typer.Option(help="Tokens in one pass; fewer need less memory.")] = None,
@@ -72,7 +70,7 @@ def train(
         recipe = Recipe.of(found.recipe).changed({name: value for name, value in options.items() if value is not None})
         if save:
             projects.update(db, found, recipe=recipe.stated())
-    with _watching() as watch:
+    with watching() as watch:
         version = foreground.train(deployment, found, recipe, from_version, watch)
         foreground.score_sets(deployment, found, watch)
     with deployment.db.read() as db:
@@ -125,7 +123,7 @@ def evaluate(
     with deployment.db.write() as db:
         for stored in sets.of_project(db, projects.lock(db, found.id).id):
             sets.retry(db, found, stored.id)
-    with _watching() as watch:
+    with watching() as watch:
         foreground.score_sets(deployment, found, watch)
     with deployment.db.snapshot() as db:
         rows: list[dict[str, Any]] = [
@@ -138,22 +136,6 @@ def evaluate(
         f"Version {row['version']} on {describing.of_set(*result)}" for row in rows for result in row["sets"].items()
     ]
     typer.echo("\n".join(lines) or "Nothing was scored: that takes a version and an evaluation set.")
-
-
-@contextmanager
-def _watching() -> Iterator[Callable[[dict[str, Any]], None]]:
-    with progress_bar("{task.fields[left]}") as progress:
-        task = progress.add_task("starting", total=None, left="")
-
-        def watch(event: dict[str, Any]) -> None:
-            if event["event"] == "log":
-                say(event["message"])
-                return
-            seconds, done, total = event["seconds_left"], event["done"] or 0, event["total"] or 1
-            left = "" if seconds is None else f"(about {timedelta(seconds=round(seconds))} left)"
-            progress.update(task, description=event["stage"], completed=done, total=total, left=left)
-
-        yield watch
 
 
 def _print(report: dict[str, Any], as_json: bool) -> None:
