@@ -25,7 +25,8 @@ def score(
         Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="JSON Lines, gzipped or not.")
     ],
     number: Annotated[
-        int | None, typer.Option("--version", min=1, max=MAX_VERSION, help="The version that scores. [default: the live one]")
+        int | None,
+        typer.Option("--version", min=1, max=MAX_VERSION, help="The version that scores. [default: the live one]"),
     ] = None,
     output: Annotated[
         Path | None,
@@ -50,7 +51,10 @@ def scorer(
     host: Annotated[str, typer.Option(help="The address to listen on, which the web app must reach.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 is any that is free.")] = 0,
     backbones: Annotated[
-        int, typer.Option(min=1, envvar="RANKWELL_SCORER_BACKBONES", help="Backbones to hold in memory, at 4 bytes a weight.")
+        int,
+        typer.Option(
+            min=1, envvar="RANKWELL_SCORER_BACKBONES", help="Backbones to hold in memory, at 4 bytes a weight."
+        ),
     ] = 3,
 ) -> None:
     """Start the scorer alone."""
