@@ -6,11 +6,10 @@ import random
 import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
-from benchmarks.results import note, print_json, print_table
+from benchmarks.results import note, peak_megabytes, print_json, print_table
 from tests.servers import Installation
 from tests.tiny_model import build_tiny_model
 
@@ -48,19 +47,13 @@ def measure(rankwell, prompts, characters):
     with rankwell.start("train", "p", "--model", str(model), "--method", "full", "--epochs", f"{epochs:f}") as command:
         while command.poll() is None:
             with suppress(psutil.Error, OSError, StopIteration):
-                peaks["command MB"] = _peak(command.pid)
+                peaks["command MB"] = peak_megabytes(command.pid)
                 for child in psutil.Process(command.pid).children():
-                    peaks["trainer MB"] = _peak(child.pid)
+                    peaks["trainer MB"] = peak_megabytes(child.pid)
             time.sleep(0.1)
     if command.returncode:
         raise SystemExit(rankwell.log.read_text())
     return peaks | {"features MB": prompts * RESPONSES * WIDTH * 4 // 10**6, "seconds": time.perf_counter() - began}
-
-
-def _peak(pid):
-    """As Linux has recorded it, so that no peak falls between two looks."""
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return int(next(line for line in lines if line.startswith("VmHWM")).split()[1]) * 1024 // 10**6
 
 
 if __name__ == "__main__":

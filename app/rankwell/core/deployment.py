@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from rankwell.core import schema
 from rankwell.core.database import Database
@@ -35,11 +35,22 @@ class Deployment:
 
     def migrate(self) -> None:
         with self.schema_lock():
-            schema.migrate(self.db)
+            if not schema.is_current(self.db):
+                self._require_no_server()
+                schema.migrate(self.db)
 
     def schema_lock(self) -> FileLock:
         """For whoever may be the first to use the database: SQLite's switch to WAL does not wait for others."""
         return FileLock(self.home / "migrate.lock")
+
+    def _require_no_server(self) -> None:
+        """It would go on with a database that is newer than its code."""
+        try:
+            FileLock(self.home / "serve.lock").acquire(blocking=False).lock.release()
+        except Timeout:
+            raise UserError(
+                "The database must be upgraded, and an earlier release's `rankwell serve` is using it. Stop that first."
+            ) from None
 
     @cached_property
     def broker(self) -> "Broker":

@@ -52,8 +52,6 @@ def require_current(db: Database) -> None:
 
 def migrate(db: Database) -> None:
     """Apply every missing migration, in one transaction. An embedded database is copied first."""
-    if is_current(db):
-        return
     with changing(db) as connection:
         if db.is_sqlite and (revision := revision_of(connection)):
             _copy(db, revision)
@@ -127,8 +125,8 @@ def _copy(db: Database, revision: str) -> None:
             reason=str(error),
         ) from None
     log.warning(
-        "Upgrading the database. Its copy from before is %s. To go back, stop Rankwell, delete %s and its -wal and "
-        "-shm files, give the copy that name, and install the earlier release.",
+        "Upgrading the database. Its copy from before is %s. To go back, stop Rankwell, move %s and any -wal and "
+        "-shm file away, give the copy that name, and install the earlier release.",
         copy,
         original,
     )
