@@ -14,6 +14,8 @@ from rankwell.core.settings import bundled
 class _Immutable(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
+        if response.headers.get("content-type", "").endswith("+xml"):  # Starlette names it only for text/*
+            response.headers["content-type"] += "; charset=utf-8"
         if scope["path_params"]["edition"] == _edition():
             response.headers["cache-control"] = "public, max-age=31536000, immutable"
         return response
