@@ -16,7 +16,7 @@ def test_a_reviewer_makes_gold_of_a_dispute_and_a_newcomer_learns_from_it(world,
     page.get_by_label("Why").fill("It is <b>polite</b>.")
     page.get_by_label("Use as gold").check()
     page.get_by_role("button", name="Save and go on").click()
-    expect(page.get_by_text("Nothing is waiting here.")).to_be_visible()
+    expect(page.get_by_text("Nothing is waiting here")).to_be_visible()
 
     page = site.open("ann", "/projects/p/annotate")
     desk = Desk(page).ready()
