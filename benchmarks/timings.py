@@ -75,6 +75,8 @@ def copy_of_project(folder, database, size):
                 large_project.build(rankwell, size)
                 _add_small_project(rankwell, folder / "tiny")
                 (folder / "built").touch()
+        for before_migration in folder.glob("home/*.bak"):
+            before_migration.unlink()
         shutil.rmtree(folder / "copy", ignore_errors=True)
         stack.callback(shutil.rmtree, shutil.copytree(folder / "home", folder / "copy"))
         if urls:

@@ -3,12 +3,14 @@
 import json
 import re
 import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import sqlalchemy as sa
 
 from benchmarks import large_project, workload
 from benchmarks.subject import PROJECT
 from rankwell.accounts import users
+from rankwell.projects import deletion
 
 SMALL = "small"  # a project whose version is a real model, for the routes that score
 P, A = f"/projects/{PROJECT}", f"/api/v1/projects/{PROJECT}"
@@ -27,6 +29,7 @@ _QUERIES = [
 ]
 _ELSEWHERE = re.compile(r"(/export|/dataset-info|/training|/next|_id}/progress)$")  # with what they need
 _ANNOTATING = {"task": "rank", "overlap": large_project.OVERLAP, "max_shown": 16, "lease_minutes": 30}
+_PURGES = 3  # ticks' worth, which is not the whole of a large project
 _ROWS = "".join(json.dumps(pair | {"ranks": [1, 2]}) + "\n" for pair in workload.pairs(100))
 
 
@@ -55,6 +58,11 @@ class Tour:
 
     def end(self):
         self.ask(f"POST {P}/settings/delete", data={"name": PROJECT}, remark="this project")
+        with ThreadPoolExecutor() as worker:
+            purging = worker.submit(lambda: any(deletion.purge(self.rankwell.db) for _ in range(_PURGES)))
+            while not wait([purging], 0.05).done:
+                self.ask(f"POST /api/v1/projects/{SMALL}/leases", remark="in another, while that one's rows go")
+            purging.result()
 
     def known(self):
         return {
@@ -209,11 +217,16 @@ class Tour:
         newcomer(f"GET {link}")
         newcomer(f"POST {link}", data={"password": password})
         newcomer("POST /display", data={"theme": "dark"})
-        newcomer("POST /account/tokens", data={"label": "mine"})
-        newcomer(f"POST /account/tokens/{self._value('max(id) FROM credentials')}/revoke")
+        newcomer("POST /account/tokens", data={"label": "mine", "password": password})
+        token = self._value("max(id) FROM credentials WHERE kind = 'token'")
+        newcomer(f"POST /account/tokens/{token}/revoke")
+        self.rankwell.sign_in(name)
+        elsewhere = self._value("max(id) FROM credentials WHERE kind = 'session'")
+        newcomer("POST /account/sessions/end", data={"session": elsewhere, "password": password})
         newcomer("POST /account/password", data={"current": password, "password": password + "!"})
         newcomer("POST /sign-out", 303)
         newcomer("POST /sign-in", data={"name": name, "password": password + "!"})
+        ask(f"POST {person}/sign-out")
         ask(f"POST {person}/standing", data={"active": False})
 
     def _value(self, query):
