@@ -70,6 +70,7 @@ def test_deleting_asks_says_what_goes_and_spares_other_projects(world):
     world.load(planted(3) + unjudged(2))
     world.load(planted(2), project="other")
     world["ann"].judge_all()
+    world.leave_out("ann")  # their judgments go too
     folder = versions.project_folder(world.deployment.home, world.project().id)
     folder.mkdir(parents=True)
     assert re.search(r"Judgments</dt><dd>5<", world["mia"].get("/projects/p/settings/delete").text)

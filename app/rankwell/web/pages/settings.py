@@ -1,16 +1,17 @@
 """A project's settings, guidelines and end."""
 
-from datetime import timedelta
 from typing import Annotated
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel
 
+from rankwell.judgments.tables import judgments
 from rankwell.projects import guidelines
 from rankwell.projects.projects import RANGES
 from rankwell.projects.tables import ProjectState, Selection, Task
 from rankwell.registry import versions
-from rankwell.reports import browsing, progress
+from rankwell.reports import browsing
 from rankwell.web import managing
 from rankwell.web.access import Manager
 from rankwell.web.managing import ranged
@@ -91,8 +92,8 @@ def set_state(visit: Manager, state: Annotated[ProjectState, Form()]) -> Respons
 def delete_page(visit: Manager) -> Response:
     with visit.db.snapshot() as db:
         every, items = versions.of_project(db, visit.project.id), browsing.count(db, visit.project, "all")
-    held = progress.of_project(visit.db, visit.project, oldest=timedelta(0))
-    return page(visit, "delete_project.html", items=items, progress=held, versions=every)
+        judged = db.scalar(sa.select(sa.func.count()).select_from(judgments).filter_by(project_id=visit.project.id))
+    return page(visit, "delete_project.html", items=items, judgments=judged, versions=every)
 
 
 @router.post("/delete")
