@@ -10,7 +10,7 @@ from benchmarks.simulated_team import LEFT, LONGER, PEOPLE, RANDOM, Team
 from rankwell.annotation import leases, queue, submit
 from rankwell.core.columns import now
 from rankwell.formats.rows import Verdict
-from rankwell.judgments import annotators
+from rankwell.judgments import annotators, size
 from rankwell.quality import agreement, measuring
 from rankwell.quality.tables import measurements
 from rankwell.reports import quality
@@ -95,7 +95,7 @@ def test_gold_and_the_qualification_round_are_marked_apart(world):
 
 @only_sqlite
 def test_a_large_project_is_measured_by_the_tick_and_again_only_after_a_change_and_a_pause(world, monkeypatch):
-    monkeypatch.setattr(measuring, "LARGE", 2)
+    monkeypatch.setattr(size, "LARGE", 2)
     world.load(planted(3, annotator="a"))
     assert measured(world) is None
     assert "a worker counts" in world["rev"].get("/projects/p/quality").text
@@ -115,6 +115,21 @@ def test_a_large_project_is_measured_by_the_tick_and_again_only_after_a_change_a
     tick(pause_is_over=False)
     assert set(rows(world)) == {"a", "b"}
     assert "Counted" in world["rev"].get("/projects/p/quality").text
+
+
+def test_the_api_reports_a_large_projects_last_agreement_with_its_time(world, monkeypatch):
+    def reported():
+        reply = world["rev"].get("/api/v1/projects/p/report").json()
+        return reply["agreement"]["items"], bool(reply["agreement_counted_at"])
+
+    world.load(planted(3, annotator="a") + planted(2, annotator="b"))
+    monkeypatch.setattr(size, "LARGE", 2)
+    assert reported() == (2, False)
+    measuring.measure_due(world.db)
+    world.load(planted(3, annotator="c"))
+    assert reported() == (2, True)
+    monkeypatch.setattr(size, "LARGE", 100)
+    assert reported() == (3, False)
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rankwell.judgments import size
 from rankwell.reports import progress
 from tests.needs import only_sqlite
 from tests.scored import polite, publish
@@ -91,7 +92,7 @@ def test_a_large_project_shows_its_last_count_until_the_tick_renews_it(world, mo
         page = world["mia"].get("/projects/p").text
         return int(re.search(r'id="judgments">(\d+)', page)[1]), "Counted <time" in page
 
-    monkeypatch.setattr(progress, "LARGE", 10)
+    monkeypatch.setattr(size, "LARGE", 10)
     world.load(planted(5) + unjudged(5))
     assert shown() == (5, False)
     world.load(planted(6))

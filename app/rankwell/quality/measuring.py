@@ -1,20 +1,22 @@
 """When a project is measured. The tick does it for all, and pages read that where a project is large."""
 
+from dataclasses import asdict
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
 from rankwell.core.columns import now
 from rankwell.core.database import Database
 from rankwell.judgments import annotators, judgments
+from rankwell.judgments.size import is_large
 from rankwell.judgments.tables import judgments as judgment_table
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
-from rankwell.quality import figures
+from rankwell.quality import agreement, figures
 from rankwell.quality.figures import Measurement
 from rankwell.quality.tables import measurements
 
-LARGE = 20_000  # judgments
 LEAST_PAUSE = timedelta(minutes=1)
 PAUSE_FACTOR = 20  # times what a measurement took, so that a large project does not keep a worker busy
 TOO_OLD = timedelta(hours=1)  # the stamp misses an item that is withdrawn, or made gold
@@ -23,11 +25,15 @@ GIVEN_UP = timedelta(minutes=10)  # on a tick that began to measure
 
 def current(db: sa.Connection, project_id: int) -> tuple[Measurement | None, datetime | None]:
     """With the time at which it was taken, unless that is now. None for a large project that no tick has reached."""
-    beyond = sa.select(judgment_table.c.id).filter_by(project_id=project_id).order_by(judgment_table.c.id).offset(LARGE)
-    if not db.execute(beyond.limit(1)).first():
+    if not is_large(db, project_id, (judgment_table,)):
         return figures.measure(db, project_id), None
-    stored = db.execute(sa.select(*measurements.c["figures", "taken_at"]).filter_by(project_id=project_id)).first()
-    return (stored.figures, stored.taken_at) if stored else (None, None)
+    return _stored(db, project_id)
+
+
+def current_agreement(db: sa.Connection, project_id: int) -> tuple[dict[str, Any], datetime | None]:
+    """The same for that part alone, which is counted here if no tick has."""
+    found, taken_at = _stored(db, project_id) if is_large(db, project_id, (judgment_table,)) else (None, None)
+    return found["agreement"] if found else asdict(agreement.of_project(db, project_id)), taken_at
 
 
 def count_flagged(db: sa.Connection, project_id: int) -> int:
@@ -42,6 +48,11 @@ def measure_due(database: Database) -> None:
     for project in due:
         if _claim(database, project):
             _measure(database, project)
+
+
+def _stored(db: sa.Connection, project_id: int) -> tuple[Measurement | None, datetime | None]:
+    stored = db.execute(sa.select(*measurements.c["figures", "taken_at"]).filter_by(project_id=project_id)).first()
+    return (stored.figures, stored.taken_at) if stored else (None, None)
 
 
 def _stamp(db: sa.Connection, project: Project) -> str:

@@ -10,6 +10,7 @@ from rankwell.annotation.tables import leases
 from rankwell.core.columns import constant, now
 from rankwell.core.database import Database
 from rankwell.judgments.judgments import IS_LABEL, STANDS
+from rankwell.judgments.size import is_large
 from rankwell.judgments.tables import judgments, preferences
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
@@ -18,7 +19,6 @@ from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS
 from rankwell.reports import browsing
 from rankwell.training import runs
 
-LARGE = 20_000  # items, or judgments
 RECOUNT_AFTER = timedelta(minutes=1)
 TOO_OLD = timedelta(minutes=10)  # no tick is coming, so the page counts for itself
 
@@ -43,7 +43,7 @@ class Progress:
 
 def of_project(database: Database, project: Project, oldest: timedelta = TOO_OLD) -> Progress:
     with database.snapshot() as db:
-        if not _is_large(db, project):
+        if not is_large(db, project.id):
             return _count(db, project)
         census = db.execute(censuses.select().filter_by(project_id=project.id)).first()
         if census and census.taken_at > now() - oldest:
@@ -59,7 +59,7 @@ def of_project(database: Database, project: Project, oldest: timedelta = TOO_OLD
 def item_counts(database: Database, project: Project) -> tuple[int, int]:
     """Its items and the finished ones, without counting all the rest where there is no census to read."""
     with database.read() as db:
-        if not _is_large(db, project):
+        if not is_large(db, project.id):
             return _item_counts(db, project)
     progress = of_project(database, project)
     return progress.items, progress.finished_items
@@ -67,18 +67,9 @@ def item_counts(database: Database, project: Project) -> tuple[int, int]:
 
 def recount_large(database: Database) -> None:
     with database.read() as db:
-        large = [project for project in projects.everything(db) if _is_large(db, project)]
+        large = [project for project in projects.everything(db) if is_large(db, project.id)]
     for project in large:
         of_project(database, project, RECOUNT_AFTER)
-
-
-def _is_large(db: sa.Connection, project: Project) -> bool:
-    return any(
-        db.execute(
-            sa.select(rows.c.id).filter_by(project_id=project.id).order_by(rows.c.id).offset(LARGE).limit(1)
-        ).first()
-        for rows in (items, judgments)
-    )
 
 
 def _count(db: sa.Connection, project: Project) -> Progress:

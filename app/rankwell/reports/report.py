@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rankwell.projects.projects import Project
-from rankwell.quality import agreement
+from rankwell.quality import agreement, measuring
 from rankwell.registry import records, sets
 from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS, TestFigures
 from rankwell.registry.versions import Version
@@ -17,7 +17,11 @@ def missing_test_prompts(test: TestFigures | None) -> int:
     return max(0, ENOUGH_TEST_PROMPTS - (test["prompts"] if test else 0))
 
 
-def report(db: sa.Connection, project: Project, version: Version | None) -> dict[str, Any]:
+def report(db: sa.Connection, project: Project, version: Version | None, *, afresh: bool = True) -> dict[str, Any]:
+    """Counting a large project's agreement afresh takes seconds."""
+    counted, counted_at = (
+        (asdict(agreement.of_project(db, project.id)), None) if afresh else measuring.current_agreement(db, project.id)
+    )
     return {
         "project": project.name,
         "synthetic": project.is_sample,
@@ -34,7 +38,8 @@ def report(db: sa.Connection, project: Project, version: Version | None) -> dict
         "validation": version and version.validation,
         "data": version and version.data,
         "recipe": version and version.recipe,
-        "agreement": asdict(agreement.of_project(db, project.id)),
+        "agreement": counted,
+        "agreement_counted_at": counted_at,
     }
 
 

@@ -43,6 +43,7 @@ class Report(Reply):
     data: DataAccount | None
     recipe: dict[str, Any] | None
     agreement: Agreement
+    agreement_counted_at: datetime | None = Field(description="Null for just now. A worker counts a large project.")
 
 
 class AnnotationProgress(Reply):
@@ -62,7 +63,7 @@ def read_report(visit: Reviewer, version: VersionQuery = None) -> Report:
     """What `rankwell report --json` prints. By default it is of the live version, or else the newest."""
     with visit.db.snapshot() as db:
         chosen = versions.chosen(db, visit.project, version) if version else versions.current(db, visit.project.id)
-        return Report.model_validate(report(db, visit.project, chosen))
+        return Report.model_validate(report(db, visit.project, chosen, afresh=False))
 
 
 @router.get("/progress")
