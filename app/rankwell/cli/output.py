@@ -71,6 +71,8 @@ def explain_failure(error: Exception, *, as_json: bool) -> None:
         message = str(error)
     elif isinstance(error, sa.exc.OperationalError):
         message = f"The database cannot be used: {error.orig}"
+    elif type(error) is sa.exc.DatabaseError:  # its subclasses are faults of Rankwell's own
+        message = f"The database is damaged: {error.orig}. Keep its files, and restore a backup into a new folder."
     else:
         raise error
     say(f"Error: {message}", logging.ERROR)
