@@ -14,10 +14,16 @@ ESTIMATE_AFTER_SECONDS = 2.0
 class RunError(Exception):
     """A failure that the user can put right; template and values stay apart so that it can be translated."""
 
+    may_pass = False
+
     def __init__(self, message: str, /, **values: object) -> None:
         super().__init__(message % values)
         self.message = message
         self.values = values
+
+
+class DiskFullError(RunError):
+    may_pass = True  # so the run is tried again
 
 
 @dataclass
@@ -62,7 +68,7 @@ class Events:
         self._write(event="result", **fields)
 
     def error(self, error: RunError) -> None:
-        self._write(event="error", message=error.message, values=error.values)
+        self._write(event="error", message=error.message, values=error.values, may_pass=error.may_pass)
 
     def _write(self, **fields: object) -> None:
         if fields["event"] == "error" or not self._only_errors:

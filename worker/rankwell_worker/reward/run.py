@@ -11,7 +11,7 @@ import torch
 
 from rankwell_worker.reward.backbone import Backbone, open_backbone
 from rankwell_worker.reward.dataset import Data, TokenFile, tokenize
-from rankwell_worker.reward.events import Events, RunError
+from rankwell_worker.reward.events import DiskFullError, Events, RunError
 from rankwell_worker.reward.export import MANIFEST, Manifest, verify_version
 from rankwell_worker.reward.features import FeatureSource
 from rankwell_worker.reward.hardware import Hardware, is_out_of_memory, precision_name
@@ -41,7 +41,7 @@ def run(options: Options, events: Events) -> None:
             ) from error
         # safetensors and tokenizers report a full disk in exceptions of their own, with only the system's words.
         if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
-            raise RunError(
+            raise DiskFullError(
                 "The worker's disk is full. Free some space and retrain; %(cache)s is safe to delete between runs.",
                 cache=str(options.cache),
             ) from error
