@@ -30,6 +30,8 @@ class Checkpoint:
     def __init__(self, folder: Path, identity: str, seconds: float = SECONDS) -> None:
         """`identity` stands for the model, data and recipe: no other run's state is ever taken up."""
         self._path = folder / f"{identity}.safetensors"
+        #: RANKWELL_CHECKPOINT_SECONDS (`60`): How often fine-tuning saves what a killed run resumes from; less often
+        #: where saving would take over 2% of the time.
         self._seconds = float(os.environ.get("RANKWELL_CHECKPOINT_SECONDS", seconds))
         self._due_at = time.monotonic() + self._seconds
 
