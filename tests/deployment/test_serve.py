@@ -25,13 +25,17 @@ def test_stopping_in_mid_run_leaves_no_process_and_the_run_is_queued_again(world
 
 
 @pytest.mark.slow
-def test_a_child_that_dies_is_started_again_and_a_second_serve_is_refused(tmp_path):
+def test_a_child_that_dies_is_started_again_until_that_works_and_a_second_serve_is_refused(tmp_path):
     rankwell = Installation(tmp_path / "my data 数据")
     with rankwell.start("serve") as serve:
         assert "Another `rankwell serve`" in rankwell.run("serve", check=False).stderr
         first_link = rankwell.setup_link()
         (web,) = [child for child in psutil.Process(serve.pid).children() if "web" in child.cmdline()]
+        psutil.Process(serve.pid).suspend()
         web.kill()
+        with wait_for(lambda: socket.create_server(("127.0.0.1", rankwell.port)), ignoring=OSError):
+            psutil.Process(serve.pid).resume()
+            wait_for(lambda: "Choose another --port" in rankwell.log.read_text())
         wait_for(lambda: not rankwell.run("health", "beat", check=False).returncode)
         wait_for(lambda: rankwell.setup_link() != first_link)
 
