@@ -10,6 +10,8 @@ x-rankwell: &rankwell
     RANKWELL_BROKER_URL: redis://redis:6379/0
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?put a password in .env, as the top of docker-compose.yml shows}
     FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1} # the proxies whose X-Forwarded-* headers are believed
+    RANKWELL_LOG_FORMAT: ${RANKWELL_LOG_FORMAT:-}
+    RANKWELL_LOG_LEVEL: ${RANKWELL_LOG_LEVEL:-}
     HF_TOKEN: ${HF_TOKEN:-}
     RANKWELL_TRAINING: ${RANKWELL_TRAINING:-true} # false leaves training to workers on other machines
     RANKWELL_LAUNCHER: ${RANKWELL_LAUNCHER:-} # for several GPUs; see docs/deployment.md

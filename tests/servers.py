@@ -26,7 +26,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=60, ignoring=()):
+def wait_for(condition, seconds=60, ignoring=(), every=0.05):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -35,7 +35,7 @@ def wait_for(condition, seconds=60, ignoring=()):
                 return value
         except ignoring:
             pass
-        time.sleep(0.05)
+        time.sleep(every)
     raise TimeoutError(f"still false after {seconds} s: {condition}")
 
 

@@ -2,8 +2,8 @@
 
 import argparse
 import logging
+import os
 import signal
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -28,7 +28,9 @@ def main():
     options = parser.parse_args()
     if not (can_mount := disk.enter_own_namespace()):
         note("This system does not let the drill mount a filesystem of its own, so no disk will be filled.")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    for number in (signal.SIGINT, signal.SIGTERM):  # either ends the faults early, and what is stored is still checked
+        signal.signal(number, signal.default_int_handler)
+    os.nice(19)  # so that the trainer, which gives way to everything else, keeps up on a machine with few cores
     logging.disable(logging.WARNING)  # the drill's own connections meet its outages too
 
     with tempfile.TemporaryDirectory() as scratch:

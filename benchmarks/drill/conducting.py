@@ -23,8 +23,8 @@ from rankwell.projects import projects
 from tests.servers import wait_for
 
 _ANNOTATORS = 2  # in each project, at overlap 2
-_ITEMS_A_FAULT = 80
-_PATIENCE_SECONDS = 300
+_ITEMS_A_FAULT = 40
+_PATIENCE_SECONDS = 600
 _BEATING = timedelta(seconds=2)
 
 
@@ -44,6 +44,8 @@ class Drill:
                 self._working = [pool.submit(*work) for work in self._work(probe)]
                 for name, moment in self._plan():
                     self._strike(name, moment)
+            except (KeyboardInterrupt, Exception) as error:
+                self.problems.append(f"The faults ended early: {error!r}")
             finally:
                 team.wants_imports.clear()
                 team.going_home.set()
@@ -55,14 +57,15 @@ class Drill:
         site = self._site
         site.prepare()
         (file := site.logs / "first.jsonl").write_bytes(material.first_file(_ITEMS_A_FAULT * self._options.faults))
+        settings = {"schedule_on": False, "selection": "random", "recipe": {"model": self._options.model}}
         for name in material.PROJECTS:
             site.installation.run("import", name, file)
             with site.db.write() as db:
-                projects.update(db, projects.named(db, name), schedule_on=False, recipe={"model": self._options.model})
+                projects.update(db, projects.named(db, name), **settings)
                 queue.set_overlap(db, projects.named(db, name), _ANNOTATORS)
 
     def _client(self, name, project, role):
-        secrets = subject.Rankwell(self._site.installation, self._site.db).add_annotator(name, project, role)
+        secrets = subject.Rankwell(self._site.installation, self._site.deployment).add_annotator(name, project, role)
         self._clients.append(Client(self._site.addresses, *secrets))
         return self._clients[-1]
 
@@ -89,7 +92,7 @@ class Drill:
         fault, team = self._faults[name], self._team
         chance = random.Random(self._chance.random())  # so that timing never changes what is drawn later
         delay, seconds = chance.uniform(0, 0.3), chance.uniform(0.5, 3)
-        self._wait(lambda: "run" in self._under_way())
+        self._wait(lambda: "run" in self._under_way(), every=0.3)
         moment(delay)
         under_way, refusals = self._under_way(), self._answers()[503]
         team.wants_imports.clear()
@@ -135,14 +138,14 @@ class Drill:
             return set(db.scalars(sa.select(job_table.c.kind).where(beating)))
         return set()
 
-    def _wait(self, condition):
+    def _wait(self, condition, every=0.05):
         def is_met():
             for work in self._working:
                 if work.done():
                     work.result()  # somebody has met an error, and the drill would only wait in vain
             return condition()
 
-        wait_for(is_met, _PATIENCE_SECONDS, ignoring=FileNotFoundError)
+        wait_for(is_met, _PATIENCE_SECONDS, ignoring=FileNotFoundError, every=every)
 
     def _answers(self):
         return sum((client.answers.copy() for client in self._clients), Counter())
@@ -159,7 +162,7 @@ class Drill:
                 )
 
         try:
-            wait_for(is_at_rest, _PATIENCE_SECONDS, ignoring=sa.exc.OperationalError)
+            wait_for(is_at_rest, _PATIENCE_SECONDS, ignoring=sa.exc.OperationalError, every=0.3)
         except TimeoutError:
             self.problems.append("A job never ended, or a process never came back.")
 
@@ -167,6 +170,8 @@ class Drill:
         site, team = self._site, self._team
         probe.finish()
         self.problems += probe.problems
+        if gave_up := sum(service.unprovoked_ends for service in site.services.get("serve", [])):
+            self.problems.append(f"`serve` ended {gave_up} times by itself.")
         if crashes := self._answers()[500]:
             self.problems.append(f"{crashes} requests met an unexplained error.")
         if (checked := site.installation.run("check", check=False)).returncode:

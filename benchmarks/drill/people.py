@@ -16,8 +16,8 @@ from tests.world import jsonl
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _NOT_FINAL = 0.3, 4, (401, 408, 425, 429)  # as in static/js/sending.js
 _GIVE_UP_SECONDS = 240
-_THINKING_SECONDS = 0.6
-_TUNED_PROMPTS = 200
+_THINKING_SECONDS = 1.5
+_TUNED_PROMPTS = 100
 _LEASE = re.compile(r'data-lease="(\d+)"')
 _RESPONSE = re.compile(r'class="text raw"[^>]*>(Answer [^<]*)<')
 
@@ -98,7 +98,7 @@ class Team:
             while (state := client.deliver("GET", f"{imports}/{import_id}").json()["state"]) != "done":
                 if action := {"preview": "start", "interrupted": "finish"}.get(state):
                     client.deliver("POST", f"{imports}/{import_id}/{action}", allowing=[409])
-                time.sleep(0.3)
+                time.sleep(0.5)
 
     def keep_training(self, client, model):
         """A fine-tuning run has about the same number of steps however much has been judged."""
@@ -107,7 +107,7 @@ class Team:
             recipe = {"model": str(model), "method": method, "epochs": epochs, "prompts_per_step": 2}
             client.deliver("POST", _api(TRAINED, "runs"), json={"recipe": recipe}, allowing=[409])
             while client.deliver("GET", _api(TRAINED, "runs?limit=1")).json()["results"][0]["finished_at"] is None:
-                time.sleep(0.5)
+                time.sleep(1)
             if self.going_home.is_set():
                 return
 

@@ -1,6 +1,7 @@
 """Watching the live version all through the drill: it must be whole from its first moment, and never change."""
 
 import hashlib
+import json
 import math
 
 from safetensors import SafetensorError, safe_open
@@ -24,7 +25,7 @@ class Probe:
             self._project_id = projects.named(db, material.TRAINED).id
 
     def keep_looking(self, stopping):
-        while not stopping.wait(0.1):
+        while not stopping.wait(0.2):
             with outages.survived("look at the live version"), self._site.db.read() as db:
                 if (live := versions.live(db, self._project_id)) and live.number not in self.files:
                     self.problems += self.problems_with_files(live)
@@ -46,9 +47,10 @@ class Probe:
     def problems_with_files(self, version):
         folder = version.model_folder(self._site.home)
         try:
-            with safe_open(folder / "model.safetensors", framework="numpy"):  # it checks the file's length
-                files = {path.name: hashlib.sha256(path.read_bytes()).digest() for path in folder.iterdir()}
-        except (OSError, SafetensorError) as error:
+            for name in set(json.loads((folder / "model.safetensors.index.json").read_bytes())["weight_map"].values()):
+                safe_open(folder / name, framework="numpy")  # it checks the file's length
+            files = {path.name: hashlib.sha256(path.read_bytes()).digest() for path in folder.iterdir()}
+        except (OSError, ValueError, SafetensorError) as error:
             return [f"Version {version.number} cannot be read: {error}"]
         return [f"Version {version.number} has changed."] * (self.files.setdefault(version.number, files) != files)
 

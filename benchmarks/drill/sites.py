@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from rankwell.core.database import Database
+from rankwell.core.deployment import Deployment
 from rankwell.core.settings import Settings
 from tests import servers
 
@@ -19,6 +19,7 @@ class Service:
     def __init__(self, command, log, **options):
         self._command, self._log, self._options = command, log, options
         self.held = threading.Lock()  # whoever has it keeps the service from being started
+        self.unprovoked_ends = 0
         self._ended = threading.Event()
         self._start()
         self._keeper = threading.Thread(target=self._keep)
@@ -50,6 +51,7 @@ class Service:
     def _keep(self):
         while not self._ended.wait(_RESTART_SECONDS):
             if self._process.poll() is not None and self.held.acquire(blocking=False):
+                self.unprovoked_ends += self._process.returncode != -signal.SIGKILL
                 self._start()
                 self.held.release()
 
@@ -74,7 +76,9 @@ class Site(ExitStack):
         self.installation = servers.Installation(self.home, database_url, broker_url)
         self.installation.environment |= self._environment
         self.installation.run("migrate")
-        self.db = Database(database_url or Settings.embedded(self.home).database_url)
+        embedded = Settings.embedded(self.home)
+        self.deployment = Deployment(Settings(self.home, database_url, broker_url) if database_url else embedded)
+        self.db = self.deployment.db
         self.callback(self.db.engine.dispose)
 
     def descendants(self, word):

@@ -90,7 +90,7 @@ def unnoticed_damage(site, team, probe):
             missed += [name] * (check(db, team) == before)
             db.rollback()
     for version in probe.retained()[-1:]:
-        whole = (weights := version.model_folder(site.home) / "model.safetensors").read_bytes()
+        whole = (weights := max(version.model_folder(site.home).glob("*.safetensors"))).read_bytes()
         weights.write_bytes(whole[: len(whole) // 2])
         missed += ["half-written weights"] * (not probe.problems_with_files(version))
         weights.write_bytes(whole)

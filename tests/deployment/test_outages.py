@@ -142,7 +142,7 @@ def test_uploads_and_versions_are_on_the_disk_under_their_names(world, tiny_mode
     world.load(planted(20))
     world["mia"].post("/api/v1/projects/p/imports", files={"file": ("a.jsonl", jsonl(planted(1)))})
     runner.execute(world.deployment, claimed(world, tiny_model), threading.Event())
-    (upload,), (weights,) = home.glob("imports/*/upload"), home.glob("models/*/1/model/model.safetensors")
-    for file in (upload, weights):
+    (upload,), (config,) = home.glob("imports/*/upload"), home.glob("models/*/1/model/config.json")
+    for file in (upload, config):
         way = [path for path in (file, *file.parents) if home in path.parents]
         assert {(file.stat().st_ino, None), *((path.parent.stat().st_ino, path.name) for path in way)} <= synced

@@ -12,6 +12,7 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 
 from rankwell.cli.output import say
+from rankwell.core import logs
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.lifeline import SUPERVISED
@@ -42,6 +43,7 @@ class _Child:
 
 
 def serve(host: str, port: int, *, with_sample: bool) -> None:
+    logs.start("serve")
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())

@@ -31,18 +31,23 @@ def attempt(
     Setting `stopping` gives the job back to the queue, as does an outage, after a pause, if the claim allows it.
     `conceal` takes out of messages what a page must not show.
     """
+    about = {"fields": {"job": claim.job_id, "project_id": claim.project_id, "attempt": claim.attempt}}
+    log.info("Job started.", extra=about)
     try:
         with Monitor(database, claim, watch, conceal, stopping) as monitor:
             end = work(monitor)
         with database.write(claim.project_id) as db:
             if finished := jobs.hold_project(db, claim) and jobs.finish(db, claim):
                 end(db)
+        log.info("Job finished." if finished else "Job no longer wanted.", extra=about)
         return finished
     except StoppedError:
+        log.info("Job stopped.", extra=about)
         with database.write() as db:
             if jobs.give_back(db, claim):
                 jobs.write_log(db, claim.job_id, ["The worker was stopped, so the job is queued again."])
     except Exception as error:
+        log.info("Job failed.", extra=about)
         why = _explained(error)
         values = {name: conceal(value) if isinstance(value, str) else value for name, value in why.values.items()}
         why = UserError(why.message, **values)

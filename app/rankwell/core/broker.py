@@ -26,6 +26,7 @@ def celery_app(url: str) -> Celery:
         task_publish_retry=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        worker_cancel_long_running_tasks_on_connection_loss=False,  # a job needs no broker once it has begun
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
         beat_schedule={"tick": {"task": TICK_TASK, "schedule": TICK_SECONDS, "options": {"expires": 6 * TICK_SECONDS}}},

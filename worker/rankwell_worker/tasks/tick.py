@@ -2,6 +2,7 @@
 
 from rankwell.core import outages
 from rankwell.core.broker import TICK_TASK
+from rankwell.projects import deletion
 from rankwell.quality import measuring
 from rankwell.reports import progress
 from rankwell.training import schedule
@@ -14,6 +15,7 @@ def tick() -> None:
     schedule.tick(deployment())
     deployment().broker.prune()
     import_files.sweep(deployment())
+    deletion.purge(deployment().db)
     progress.recount_large(deployment().db)
     measuring.measure_due(deployment().db)
 
