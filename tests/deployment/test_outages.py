@@ -129,7 +129,7 @@ def test_ticks_that_piled_up_can_be_done_at_once_and_start_one_run(world):
 @only_sqlite
 @pytest.mark.slow
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs /proc")
-def test_uploads_and_versions_are_on_the_disk_under_their_names(world, tiny_model, monkeypatch):
+def test_uploads_rejected_rows_and_versions_are_on_the_disk_under_their_names(world, tiny_model, monkeypatch):
     home, synced, fsync = world.deployment.home, set(), os.fsync
 
     def noting(descriptor):
@@ -139,10 +139,11 @@ def test_uploads_and_versions_are_on_the_disk_under_their_names(world, tiny_mode
         fsync(descriptor)
 
     monkeypatch.setattr(os, "fsync", noting)
-    world.load(planted(20))
+    world.load(jsonl(planted(20)) + b"no row")
     world["mia"].post("/api/v1/projects/p/imports", files={"file": ("a.jsonl", jsonl(planted(1)))})
     runner.execute(world.deployment, claimed(world, tiny_model), threading.Event())
     (upload,), (config,) = home.glob("imports/*/upload"), home.glob("models/*/1/model/config.json")
-    for file in (upload, config):
+    (rejected,) = home.glob("imports/*/rejected.jsonl")
+    for file in (upload, rejected, config):
         way = [path for path in (file, *file.parents) if home in path.parents]
         assert {(file.stat().st_ino, None), *((path.parent.stat().st_ino, path.name) for path in way)} <= synced

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from rankwell.core.durable import sync
 from rankwell.formats import cells
 from rankwell.formats.columns import ERROR_COLUMNS, ERROR_TEXT
 from rankwell.formats.containers.opening import Container
@@ -59,7 +60,9 @@ class Rejects(ExitStack):
     def keep(self) -> None:
         if self._file:
             self._file.close()
+            sync(Path(self._file.name))
             Path(self._file.name).replace(self._path)
+            sync(self._path.parent)  # the upload is about to be deleted
         else:
             self._path.unlink(missing_ok=True)
 
