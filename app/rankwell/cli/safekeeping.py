@@ -1,5 +1,6 @@
 """Commands that check a deployment's data, back it up and restore it."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_OBJECTS_A_COLLECTION = 100_000  # more than a batch of rows, which the collector would otherwise walk again and again
 _CONTENT = "{projects:,} projects, {users:,} users, {judgments:,} judgments and {versions:,} versions"
 
 
@@ -34,7 +36,7 @@ def backup(
     from rankwell.safekeeping import backing_up
 
     deployment = Deployment(Settings.from_environment())
-    with _shown() as progress:
+    with _working() as progress:
         made = backing_up.back_up(deployment, file, progress)
     summary = _summary(file, made.manifest)
     if as_json:
@@ -61,7 +63,7 @@ def restore(
     from rankwell.safekeeping import restoring
 
     deployment = Deployment(Settings.from_environment())
-    with _shown() as progress:
+    with _working() as progress:
         manifest = restoring.restore(deployment, file, progress)
     summary = _summary(file, manifest)
     if as_json:
@@ -82,7 +84,7 @@ def check(
     from rankwell.safekeeping import checking
 
     deployment = Deployment.open()
-    with _shown() as progress:
+    with _working() as progress:
         report = checking.check(deployment, progress, repair=repair)
     if as_json:
         print_json({"ok": report.ok, **vars(report), "findings": list(map(asdict, report.findings))})
@@ -106,7 +108,8 @@ def _summary(file: Path, manifest: "Manifest") -> dict[str, Any]:
 
 
 @contextmanager
-def _shown() -> Iterator["Progress"]:
+def _working() -> Iterator["Progress"]:
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     with progress_bar() as bar:
         stages: dict[str, TaskID] = {}
 

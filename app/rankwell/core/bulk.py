@@ -1,6 +1,7 @@
 """Inserting many rows, the quickest way that each database has."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from functools import cache
 from itertools import chain, repeat
 from operator import itemgetter
@@ -81,10 +82,17 @@ def _encoded(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> li
 
 
 def _copy(db: sa.Connection, statement: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    with driver_cursor(db, statement) as cursor, cursor.copy(statement) as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+@contextmanager
+def driver_cursor(db: sa.Connection, statement: str, **options: object) -> Iterator[Any]:
+    """The driver's own, whose errors in doing this statement become SQLAlchemy's."""
     driver = db.dialect.loaded_dbapi
     try:
-        with db.connection.driver_connection.cursor() as cursor, cursor.copy(statement) as copy:  # type: ignore[union-attr]
-            for row in rows:
-                copy.write_row(row)
+        with closing(db.connection.cursor(**options)) as cursor:
+            yield cursor
     except driver.Error as error:
         raise sa.exc.DBAPIError.instance(statement, None, error, driver.Error) from error

@@ -11,8 +11,10 @@ NAME = "inventory.json"  # beside the model's folder, which is exported as it is
 
 Checksum = Callable[[Path], str]
 
-_INDEX = "model.safetensors.index.json"
-_JSON_FILES = ("rankwell.json", "config.json", "tokenizer_config.json", _INDEX)
+_FILES_BEFORE_CHECKSUMS = (
+    "rankwell.json", "config.json", "tokenizer_config.json", "model.safetensors.index.json",
+    "model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors",
+)  # fmt: skip
 
 
 def sha256(path: Path) -> str:
@@ -53,11 +55,8 @@ def faults(folder: Path, job_id: int, checksum: Checksum) -> Iterator[str]:
 
 def _faults_of_shape(model: Path) -> Iterator[str]:
     """Releases before 0.3 kept no checksums."""
-    found = [fault for name in _JSON_FILES for fault in _fault(model / name, _is_json)]
-    yield from found
-    if not found:
-        for shard in sorted(set(orjson.loads((model / _INDEX).read_bytes()).get("weight_map", {}).values())):
-            yield from _fault(model / shard, _is_whole_shard)
+    for name in _FILES_BEFORE_CHECKSUMS:
+        yield from _fault(model / name, _is_json if name.endswith(".json") else _is_whole_shard)
 
 
 def _fault(path: Path, is_sound: Callable[[Path], bool]) -> Iterator[str]:

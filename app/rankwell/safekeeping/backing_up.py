@@ -86,7 +86,7 @@ def _write(deployment: Deployment, writer: Writer, progress: Progress) -> Backup
             members = files.store([pair for owner in needed for pair in owner.files()])
             faults = [fault for owner in needed if isinstance(owner, VersionFolder) for fault in files.faults(owner)]
             with deployment.db.read() as later:
-                if not needed <= belongings.of(later, deployment.home):
+                if schema.revision_of(later) != revision or not needed <= belongings.of(later, deployment.home):
                     continue
             stored = _store_tables(db, tables, writer, progress)
         release, time = importlib.metadata.version("rankwell"), began.isoformat(timespec="seconds")

@@ -1,6 +1,7 @@
 """The files in the data folder that belong with a state of the database, of any revision."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,4 +55,5 @@ def of(db: sa.Connection, home: Path) -> set[VersionFolder | ImportFolder]:
 
 
 def _in_place(paths: Iterator[Path]) -> Iterator[tuple[Path, Path]]:
-    return ((path, path) for path in sorted(paths) if path.is_file())
+    with suppress(FileNotFoundError):  # a folder went while it was being listed
+        yield from ((path, path) for path in sorted(paths) if path.is_file())

@@ -51,7 +51,7 @@ def _leftovers(deployment: Deployment, project_id: int, folder: Path) -> list[Pa
         weights = [version.model_folder(deployment.home) for version in known if version.pruned_at]
         return [*sorted(listed - {version.folder(deployment.home) for version in known}), *filter(Path.exists, weights)]
 
-    with suppress(NotFoundError):
+    with suppress(NotFoundError, FileNotFoundError):
         with deployment.db.read() as db:
             projects.get(db, project_id)
             if not unneeded(db):

@@ -26,10 +26,11 @@ def dump(db: sa.Connection, table: sa.Table) -> Iterator[tuple[int, bytes]]:
     """Each line, with its count of rows."""
     query = sa.select(*(_portable(db, column) for column in table.c)).order_by(*table.primary_key)
     wanted = 1
-    # Not as a statement, or SQLAlchemy would turn each time and boolean into an object.
     statement = str(query.compile(db, compile_kwargs={"literal_binds": True}))
-    with db.exec_driver_sql(statement, execution_options={"stream_results": True, "max_row_buffer": 1}) as result:
-        while rows := result.fetchmany(wanted):
+    on_the_server = {} if db.dialect.name == "sqlite" else {"name": "backup"}  # or it would send all rows at once
+    with bulk.driver_cursor(db, statement, **on_the_server) as cursor:
+        cursor.execute(statement)
+        while rows := cursor.fetchmany(wanted):
             batch = {
                 str(column.name): _converted(column, values, back=False)
                 for column, values in zip(table.c, zip(*rows, strict=True), strict=True)
