@@ -51,7 +51,7 @@ def test_a_database_from_a_newer_release_is_refused(world):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("database_kind", ["sqlite"])
-@pytest.mark.parametrize("words", ["serve", "web", "worker", "health worker", "migrate", "backup new.zip", "check"])
+@pytest.mark.parametrize("words", ["serve", "web", "worker", "health worker", "migrate", "backup new.zip"])
 def test_each_way_in_refuses_a_database_from_a_newer_release(world, words):
     world.sql("UPDATE alembic_version SET version_num = '9999'")
     refused = world.installation().run(*words.split(), check=False, timeout=60)

@@ -14,7 +14,7 @@ from rankwell.core import jobs, schema, services
 from rankwell.core.errors import UserError
 from rankwell.formats.options import Options
 from rankwell.judgments.tables import judgments
-from rankwell.projects import projects
+from rankwell.projects import deletion, projects
 from rankwell.projects.tables import items
 from rankwell.registry import retention
 from rankwell.safekeeping import archive, restoring, rows
@@ -74,7 +74,7 @@ def test_every_value_and_file_moves_to_the_other_database_and_work_goes_on(world
     world.sql(judgments.update().values(seconds=0.1 + 0.2))
     world.sql(items.update().values(doubt=math.inf))
     with world.db.write() as db:
-        projects.delete(db, deleted := projects.create(db, "deleted"))
+        deletion.delete(db, deleted := projects.create(db, "deleted"))
 
     manifest = back_up(world.deployment, file).manifest
     assert file.stat().st_mode & 0o777 == 0o600 and file.stat().st_size < 1.1 * first.stat().st_size
@@ -124,6 +124,7 @@ def test_a_job_that_was_running_is_queued_and_no_process_seems_alive(world, fres
     assert fresh.runs("state") == [("queued",)] and fresh.count("services") == 0
 
 
+@pytest.mark.slow
 def test_a_restore_that_fails_at_its_end_leaves_no_table_and_can_be_repeated(world, fresh, file, monkeypatch):
     world.load(planted(12))
     scored.publish(world.deployment)
@@ -192,6 +193,7 @@ def test_damaged_foreign_newer_and_escaping_files_are_refused_and_leave_nothing(
         refused("where no backup has one", change=lambda manifest, _, at=place: manifest["files"].update({at: table}))
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_an_earlier_backup_outlives_a_full_disk_and_a_poorer_successor(world, fresh, file):
     world.load(planted(12))

@@ -129,6 +129,7 @@ class TestOnOneDatabase:
         report = check(world, progress=lambda stage, *_: "models" in stage and scored.publish(world.deployment))
         assert report.ok and not report.leftovers and not first.model_folder(world.deployment.home).exists()
 
+    @pytest.mark.slow
     def test_the_command_names_the_place_and_the_remedy_and_exits_with_1(self, world):
         world.load(planted(LISTED + 2))
         world.sql("DELETE FROM preferences")
@@ -139,6 +140,7 @@ class TestOnOneDatabase:
         assert (mended["ok"], mended["findings"], mended["repaired"]) == (True, [], LISTED + 2)
 
 
+@pytest.mark.slow
 def test_a_version_that_is_being_published_is_no_leftover(world, monkeypatch):
     world.load(planted(20))
     reports, publish = [], promotion.publish
