@@ -11,6 +11,7 @@ function refresh() {
   for (const time of document.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
   for (const input of document.querySelectorAll("input[data-path]")) input.value = new URL(input.value, location).href;
   for (const note of document.querySelectorAll("[data-on-loopback]")) note.hidden = !/^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(location.hostname);
+  for (const input of document.querySelectorAll("form:has(.reply .good) [type=password]")) input.value = "";
   typeset(document.body);
 }
 

@@ -2,9 +2,11 @@
 
 from urllib.parse import urlsplit
 
+from playwright.sync_api import expect
+
 from tests.browser.desk import LAN_HOST
 from tests.scored import publish
-from tests.world import planted, unjudged
+from tests.world import PASSWORD, planted, unjudged
 
 DRAFTS = "Object.keys(localStorage).filter((key) => key.startsWith('rankwell:draft')).length"
 
@@ -20,6 +22,15 @@ def test_pages_load_nothing_from_another_site(world, site):
     page.wait_for_selector(".item .katex")
     assert {url.hostname for url in asked} == {LAN_HOST}
     assert all(any(name in url.path for url in asked) for name in ("htmx", "chartjs", "katex"))
+
+
+def test_the_password_does_not_stay_in_the_form_that_made_a_token(site):
+    page = site.open("ann", "/account")
+    page.get_by_label("What it is for").fill("script")
+    page.get_by_label("Your password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.get_by_text("Copy this token").wait_for()
+    expect(page.get_by_label("Your password")).to_have_value("")
 
 
 def test_signing_out_clears_a_half_made_ranking_but_not_a_verdict_that_has_yet_to_arrive(annotate):
