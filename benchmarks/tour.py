@@ -69,12 +69,12 @@ class Tour:
             "project": PROJECT,
             "number": 2,
             "annotator_id": 7,
-            "item_id": self._value("max(item_id) FROM judgments"),
+            "item_id": self._value("item_id FROM judgments WHERE project_id = 1 ORDER BY id DESC"),
             "lease_id": self._value("max(id) FROM leases WHERE annotator_id = 1 AND state = 'judged'"),
             "run_id": self._value("job_id FROM versions WHERE project_id = 1 AND number = 2"),
             "generation_id": self._value("max(job_id) FROM generations"),
             "import_id": self._value("max(id) FROM imports WHERE file_name = 'faulty.jsonl'"),
-            "agreed": self._value("max(id) / 2 FROM items"),
+            "agreed": self._value("id FROM items WHERE id > (SELECT max(id) / 2 FROM items WHERE project_id = 1) ORDER BY id"),
             "stamp": self._value("id || '-' || state FROM jobs WHERE kind = 'run' AND project_id = 1 ORDER BY id DESC"),
         }
 
@@ -207,6 +207,7 @@ class Tour:
         self.ask("POST /projects/brief/settings/delete", data={"name": "brief"})
         sample = self.ask("POST /sample").headers["location"]
         self.ask(f"POST {sample}/settings/delete", data={"name": sample.rpartition("/")[2]})
+        deletion.purge(self.rankwell.db)
 
     def _admit(self):
         ask, name, password = self.ask, uuid.uuid4().hex, workload.PASSWORD
