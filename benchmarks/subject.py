@@ -42,6 +42,7 @@ def installed(database):
 def opened(home, database_url="", broker_url=""):
     installation = servers.Installation(home, database_url, broker_url)
     installation.environment["HF_HUB_OFFLINE"] = "1"  # a scheduled run must not begin to download a model
+    installation.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed one is compiled already
     installation.run("migrate")
     settings = Settings.embedded(installation.home)
     deployment = Deployment(replace(settings, database_url=database_url or settings.database_url))

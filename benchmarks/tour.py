@@ -74,7 +74,9 @@ class Tour:
             "run_id": self._value("job_id FROM versions WHERE project_id = 1 AND number = 2"),
             "generation_id": self._value("max(job_id) FROM generations"),
             "import_id": self._value("max(id) FROM imports WHERE file_name = 'faulty.jsonl'"),
-            "agreed": self._value("id FROM items WHERE id > (SELECT max(id) / 2 FROM items WHERE project_id = 1) ORDER BY id"),
+            "agreed": self._value(
+                "id FROM items WHERE id > (SELECT max(id) / 2 FROM items WHERE project_id = 1) ORDER BY id"
+            ),
             "stamp": self._value("id || '-' || state FROM jobs WHERE kind = 'run' AND project_id = 1 ORDER BY id DESC"),
         }
 

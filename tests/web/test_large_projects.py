@@ -5,10 +5,13 @@ import re
 
 import pytest
 
+from rankwell.annotation import removal
 from rankwell.core import scanning
 from rankwell.core.errors import NotFoundError
 from rankwell.projects import deletion, projects
+from rankwell.reports import browsing
 from rankwell.web import looking
+from tests.needs import only_sqlite
 from tests.scored import publish
 from tests.world import planted, unjudged
 
@@ -100,3 +103,29 @@ def test_a_large_project_is_out_of_reach_at_once_and_its_rows_go_in_batches(worl
     while not deletion.purge(world.db):
         pass
     assert [world.count(table) for table in tables] == before
+
+
+@only_sqlite
+def test_withdrawing_an_item_does_not_read_the_leases_of_others(world):
+    def steps_to_withdraw(item_id):
+        steps = []
+        with world.db.write() as db:
+            item = browsing.item(db, world.project(), item_id)
+            db.connection.driver_connection.set_progress_handler(lambda: steps.append(1), 1)
+            removal.set_withdrawn(db, item, True)
+            db.connection.driver_connection.set_progress_handler(None, 1)
+        return len(steps)
+
+    world.load(unjudged(30))
+    alone = steps_to_withdraw(1)
+    world["ann"].judge_all()
+    assert steps_to_withdraw(2) < alone + 29
+
+
+def test_a_prompt_is_in_play_while_any_of_its_items_is(world):
+    world.load(unjudged(1), project="other")
+    world.load([*unjudged(3), {"prompt": "Question 0", "responses": ["c", "d"]}, {"prompt": "Unanswered"}])
+    for item_id in (2, 3):
+        assert world["mia"].patch(f"/api/v1/projects/p/items/{item_id}", json={"withdrawn": True}).status_code == 200
+    offer = world["mia"].get("/api/v1/projects/p/generation-models").json()
+    assert (offer["waiting"], offer["with_items"]) == (1, 2)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rankwell.annotation import picking, queue
 from rankwell.annotation.tables import TESTS, ChosenBy, LeaseState, leases
-from rankwell.core.columns import constant, now
+from rankwell.core.columns import constant, now, unindexed
 from rankwell.core.errors import NotFoundError
 from rankwell.formats.rows import Message
 from rankwell.judgments import annotators
@@ -106,7 +106,8 @@ def renew(db: sa.Connection, project: Project, annotator: Annotator, item_id: in
 
 def release(db: sa.Connection, project_id: int, which: sa.ColumnElement[bool]) -> None:
     """Expire the open leases that match, and give their slots back."""
-    expire = leases.update().where(_IS_OPEN, leases.c.project_id == project_id, which).values(state="expired")
+    ours = unindexed(leases.c.project_id) == project_id  # or SQLite would read every lease that the project has had
+    expire = leases.update().where(_IS_OPEN, ours, which).values(state="expired")
     expired = db.execute(expire.returning(leases.c.item_id, leases.c.chosen_by)).all()
     queue.free_slots(db, project_id, [row.item_id for row in expired if row.chosen_by not in TESTS])
 

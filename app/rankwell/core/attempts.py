@@ -47,7 +47,7 @@ def attempt(
             if jobs.give_back(db, claim):
                 jobs.write_log(db, claim.job_id, ["The worker was stopped, so the job is queued again."])
     except Exception as error:
-        log.info("Job failed.", extra=about)
+        log.info("Attempt failed.", extra=about)
         why = _explained(error)
         values = {name: conceal(value) if isinstance(value, str) else value for name, value in why.values.items()}
         why = UserError(why.message, **values)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -21,16 +21,25 @@ _AWAITS = ~_ITEM.exists()
 _IN_PLAY = _ITEM.where(~items.c.withdrawn).exists()
 
 
-def count_prompts(db: sa.Connection, project_id: int, *, next_round: bool) -> int:
-    """Those that await responses, or those that a next round would add to."""
-    count = sa.select(sa.func.count()).where(prompts.c.project_id == project_id, _IN_PLAY if next_round else _AWAITS)
-    return db.execute(count).scalar_one()
-
-
 def any_awaits(db: sa.Connection, project_id: int) -> bool:
     """Among the newest prompts only, so that a large project is not read through."""
     newest = sa.select(prompts.c.id).filter_by(project_id=project_id).order_by(prompts.c.id.desc()).limit(_NEWEST)
     return db.execute(sa.select(sa.exists().where(prompts.c.id.in_(newest.correlate(None)), _AWAITS))).scalar_one()
+
+
+class PromptCounts(NamedTuple):
+    waiting: int  # those that await responses
+    in_play: int  # those that a next round would add to
+
+
+def prompt_counts(db: sa.Connection, project_id: int) -> PromptCounts:
+    """Most are in play, so it is quicker to count those that are not."""
+    ours = sa.select(sa.func.count()).where(prompts.c.project_id == project_id)
+    withdrawn = sa.select(items.c.prompt_id).where(items.c.project_id == project_id, items.c.withdrawn).correlate(None)
+    set_aside = sa.select(sa.func.count()).where(prompts.c.id.in_(withdrawn), ~_IN_PLAY)
+    counts = (query.scalar_subquery() for query in (ours, ours.where(_AWAITS), set_aside))
+    every, waiting, out_of_play = db.execute(sa.select(*counts)).one()
+    return PromptCounts(waiting, every - waiting - out_of_play)
 
 
 @dataclass(frozen=True)

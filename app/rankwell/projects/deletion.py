@@ -11,7 +11,7 @@ from rankwell.core.tables import jobs
 from rankwell.projects.projects import Project
 from rankwell.projects.tables import groups, members, projects, prompts
 
-PROMPTS_AT_ONCE = 200
+PROMPTS_AT_ONCE = 50  # each takes up to a millisecond, during which other writers wait
 _GROUPS_AT_ONCE = 1_000
 _SECONDS = 3  # of a tick's five
 

@@ -21,7 +21,7 @@ from rankwell.reports import browsing
 Kind = Literal["disputed", "flagged", "doubted", "gold"]
 _Indexed = Literal["flagged", "doubted", "gold"]
 
-_BATCH = 200
+_BATCH = browsing.PAGE_SIZE + 1
 _ITEMS = sa.select(*items.c["id", "doubt", "free"], *prompts.c["messages", "split"]).join_from(items, prompts)
 _VERDICT = judgments.c["item_id", "shown", "ranks", "best", "all_bad"]
 _OPPOSITE = preferences.alias()

@@ -34,9 +34,8 @@ def count(
     _check(form, only, by_consensus)
     if form == "items":
         return item_rows.count_prompts(db, project.id, split, up_to=up_to)
-    return filters.count(
-        db, project, filters.conditions(db, project, split, only) + _labels(form, by_consensus), up_to=up_to
-    )
+    wanted = filters.conditions(db, project, split, only, in_order=False) + _labels(form, by_consensus)
+    return filters.count(db, project, wanted, up_to=up_to)
 
 
 def export(

@@ -37,7 +37,9 @@ class Filter:
 EVERYTHING = Filter()
 
 
-def conditions(db: sa.Connection, project: Project, split: Split | None, only: Filter) -> Conditions:
+def conditions(
+    db: sa.Connection, project: Project, split: Split | None, only: Filter, *, in_order: bool = True
+) -> Conditions:
     """On `JUDGED`. The caller adds the project, in the way that suits its order of reading."""
     if only.since and only.until and only.since > only.until:
         raise UserError(
@@ -52,7 +54,8 @@ def conditions(db: sa.Connection, project: Project, split: Split | None, only: F
         wanted.append(judgments.c.created_at <= datetime.combine(only.until, time.max, UTC))
     if only.annotators:
         named = [_annotator_id(db, project, name) for name in set(only.annotators)]
-        wanted.append(unindexed(judgments.c.annotator_id).in_(named))  # or each batch would sort all of their work
+        # Their index serves a count, but each batch of an export would sort all of their work.
+        wanted.append((unindexed(judgments.c.annotator_id) if in_order else judgments.c.annotator_id).in_(named))
     else:  # those who are left out are exported only by name
         wanted.append(IS_TRUSTED)
     if only.origin:

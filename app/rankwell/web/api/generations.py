@@ -86,7 +86,7 @@ class Generation(Choices):
 def list_generation_models(visit: Manager) -> GenerationModels:
     """The models to choose among, and how many prompts there are for them."""
     with visit.db.read() as db:
-        waiting, with_items = (needs.count_prompts(db, visit.project.id, next_round=later) for later in (False, True))
+        waiting, with_items = needs.prompt_counts(db, visit.project.id)
     offered = endpoints.read(visit.deployment.settings).names()
     return GenerationModels(models=offered, waiting=waiting, with_items=with_items)
 

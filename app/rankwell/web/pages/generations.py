@@ -33,8 +33,7 @@ def generations_page(visit: Manager) -> Response:
         problem = {"message": error.message, "values": error.values}
     with visit.db.read() as db:
         context = {
-            "waiting": needs.count_prompts(db, visit.project.id, next_round=False),
-            "in_play": needs.count_prompts(db, visit.project.id, next_round=True),
+            **needs.prompt_counts(db, visit.project.id)._asdict(),
             "active": generations.active(db, visit.project.id),
             "recent": generations.recent(db, visit.project.id, _RECENT),
         }
