@@ -98,6 +98,12 @@ def test_forms_answer_in_place_and_keep_what_was_typed(world, site):
     assert page.get_by_text("only on this machine").is_hidden()
 
 
+def test_a_phone_shows_the_way_to_every_page_of_a_project(world, site):
+    world.load(planted(2))
+    page = site.open("mia", "/projects/p/review", viewport={"width": 375, "height": 700})
+    assert page.eval_on_selector_all("nav", "all => all.map(nav => nav.scrollWidth <= nav.clientWidth)") == [True, True]
+
+
 def test_a_link_that_no_teammate_could_open_says_so(world, site):
     world.load(planted(2))
     page = site.open(None, f"http://localhost:{site.port}/sign-in?next=/projects/p/team")

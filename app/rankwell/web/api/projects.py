@@ -37,22 +37,24 @@ class NewState(Body):
 
 
 class Settings(Reply):
-    task: Task
-    overlap: int = Field(description="How many judgments each item needs.")
-    max_shown: int = Field(description="The most responses that an annotator sees at once.")
-    lease_minutes: int
-    ask_strength: bool
-    ask_ratings: bool
-    require_note: bool
-    schedule_on: bool
-    schedule_minutes: int
-    schedule_judgments: int
+    task: Task = Field(
+        description="With three responses or more: rank them all, or pick the best, which leaves the rest uncompared."
+    )
+    overlap: int = Field(description="Judgments for each item, each from another person. Imported votes count.")
+    max_shown: int = Field(description="Responses shown at once. A larger set is sampled anew for each annotator.")
+    lease_minutes: int = Field(description="How long an item is held for its annotator.")
+    ask_strength: bool = Field(description="Offer slightly, clearly and much better. Training uses it.")
+    ask_ratings: bool = Field(description="Offer a rating from 1 to 10 for each response. Training does not use it.")
+    require_note: bool = Field(description="Every judgment needs a note.")
+    schedule_on: bool = Field(description="Retrain on a schedule.")
+    schedule_minutes: int = Field(description="The least time between scheduled runs.")
+    schedule_judgments: int = Field(description="New judgments that make a run due.")
     overlap_percent: int = Field(description="The share of items that get a second vote, at an overlap of 1.")
     tie_break: bool = Field(description="Ask for one more vote where the votes are level.")
     gold_percent: int = Field(description="The share of turns that go to a gold item.")
     qualification_items: int = Field(description="Gold items that a newcomer practises on first; 0 for none.")
     qualification_percent: int = Field(description="The share of those that they must get right.")
-    selection: Selection = Field(description="Who picks among the training items.")
+    selection: Selection = Field(description="What is asked first: the model's picks, or items at random.")
 
 
 class SettingsChange(Body):
