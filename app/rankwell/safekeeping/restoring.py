@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rankwell.accounts import audit
-from rankwell.core import disk, schema
+from rankwell.core import durable, schema
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.tables import jobs, services
@@ -124,7 +124,7 @@ def _unpack(reader: Reader, staging: Path, progress: Progress) -> None:
             path.hardlink_to(written[member])
         except OSError:  # not every file system has them
             shutil.copyfile(written[member], path)
-    disk.flush(staging)
+    durable.flush(staging)
 
 
 def _load(db: sa.Connection, reader: Reader, tables: list[sa.Table], progress: Progress) -> None:
@@ -173,4 +173,4 @@ def _move_in(staging: Path, home: Path, manifest: Manifest) -> None:
         (home / place).parent.mkdir(parents=True, exist_ok=True)
         (staging / place).replace(home / place)
     for path in {(home / place).parent: home / place for place in manifest.files}.values():
-        disk.flush_name(path, home)
+        durable.flush_name(path, home)

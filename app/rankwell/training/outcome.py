@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from rankwell.core import disk
+from rankwell.core import durable
 from rankwell.core.deployment import Deployment
 from rankwell.core.jobs import Claim
 from rankwell.projects import projects
@@ -66,7 +66,7 @@ def evaluate(
 
     def publish(db: sa.Connection) -> None:
         version = promotion.publish(db, deployment.home, output, claim.project_id, live, **values)
-        disk.flush_name(version.folder(deployment.home), deployment.home)
+        durable.flush_name(version.folder(deployment.home), deployment.home)
         records.add(db, version, **ours)
         if live and theirs:
             versions.update(db, live.id, retest=retest or {})

@@ -3,7 +3,7 @@
 import threading
 from functools import partial
 
-from rankwell.core import disk
+from rankwell.core import durable
 from rankwell.core.attempts import Ending, attempt
 from rankwell.core.deployment import Deployment
 from rankwell.core.jobs import Claim
@@ -51,7 +51,7 @@ def _train(deployment: Deployment, claim: Claim, place: Workplace, monitor: Moni
 
     monitor.progress("evaluating")
     publish = outcome.evaluate(deployment, claim, place.output, frozen, live)
-    disk.flush(place.output)
+    durable.flush(place.output)
     return publish
 
 
@@ -70,7 +70,7 @@ def _freeze(deployment: Deployment, claim: Claim, place: Workplace, monitor: Mon
         monitor.progress("waiting")
         monitor.lapsed.wait(_POLL_SECONDS)
         monitor.check()
-    disk.flush(place.folder)
+    durable.flush(place.folder)
     frozen.save(place.account)
     monitor.log(f"Took a snapshot of {frozen.total:,} preferences and {frozen.ties:,} ties.")
     return frozen

@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 
 import sqlalchemy as sa
 
-from rankwell.core import disk
+from rankwell.core import durable
 from rankwell.core.columns import now
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import ConflictError, UserError
@@ -55,12 +55,12 @@ def receive(deployment: Deployment, project: Project | str, file: BinaryIO, file
         file.seek(0)
         with (copy := Path(incoming, "upload")).open("wb") as target:
             shutil.copyfileobj(file, target)
-        disk.flush(copy.parent)
+        durable.flush(copy.parent)
         with deployment.db.write() as db:
             project = projects.create(db, project) if isinstance(project, str) else projects.lock(db, project.id)
             import_id = imports.create(db, project, file_name, identity, Options())
         folder(deployment.home, import_id).mkdir(exist_ok=True)
-        disk.flush_name(copy.replace(folder(deployment.home, import_id) / "upload"), deployment.home)
+        durable.flush_name(copy.replace(folder(deployment.home, import_id) / "upload"), deployment.home)
     return project, import_id
 
 
