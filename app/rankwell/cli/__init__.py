@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rankwell.cli import (
+    audit,
     data,
     exporting,
     generating,
@@ -27,9 +28,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (processes.app, data.app, exporting.app, generating.app, quality.app, models.app, scoring.app):
-    app.add_typer(commands)
-app.add_typer(safekeeping.app)
+for commands in (processes, data, exporting, generating, quality, models, scoring, safekeeping, audit):
+    app.add_typer(commands.app)
 app.add_typer(imports.app, name="imports")
 app.add_typer(versions.app, name="model")
 app.add_typer(users.app, name="user")
