@@ -157,7 +157,7 @@ def test_undo_brings_the_item_back_empty_and_the_new_verdict_counts(world, annot
 def test_a_judgment_is_revised_from_the_history_page(world, annotate):
     desk = annotate(unjudged(1, responses=3))
     texts = desk.finish("1", "2", "Enter")
-    desk.page.get_by_role("link", name="History").click()
+    desk.page.locator("#stage").get_by_role("link", name="History").click()
     desk.page.get_by_role("link", name="Revise").click()
     desk.ready().expect_places("1st", "2nd", "3rd")
     desk.press("1", "Enter")

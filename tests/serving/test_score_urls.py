@@ -81,5 +81,5 @@ def test_the_secret_is_in_no_log_even_after_a_crash(shared, world, web):
     finally:
         world.sql("UPDATE versions SET promoted_at = NULL")
     assert [reply.status_code for reply in replies] == [200, 422, 405, 422, 422, 500]
-    log = wait_for(lambda: "not a time" in (text := shared.installation.log.read_text()) and text)
+    log = wait_for(lambda: "ValueError" in (text := shared.installation.log.read_text()) and text)
     assert secret not in log + "".join(reply.text for reply in replies)
