@@ -63,7 +63,7 @@ def _mismatches(database: Database, report: Report, progress: Progress) -> Itera
             stored[judgment_id].add((chosen, rejected))
         for judgment_id, counts, shown, ranks, best in verdicts:
             try:
-                said = comparisons(orjson.loads(shown), ranks and orjson.loads(ranks), best)
+                said = comparisons(orjson.loads(shown), orjson.loads(ranks or "null"), best)
                 expected = {(first, second) for first, second, tie in said if counts and not tie}
             except (ValueError, LookupError, TypeError):
                 yield judgment_id, False
