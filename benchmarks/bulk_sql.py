@@ -28,6 +28,8 @@ def load(database, statements):
         database.engine.dispose()  # SQLite changes its journal only with no other connection open
         db.detach()  # so that no later query inherits these settings
         if database.is_sqlite:
+            made = db.scalars(sa.text("SELECT name FROM sqlite_master ORDER BY rowid")).all()
+            indexes.sort(key=lambda index: made.index(index.name))  # its planner breaks ties by this order
             before = ["PRAGMA foreign_keys=OFF", "PRAGMA synchronous=OFF", "PRAGMA cache_size=-1000000"]
             before += ["PRAGMA journal_mode=OFF"]
             after = ["PRAGMA synchronous=FULL", "PRAGMA journal_mode=WAL"]

@@ -57,6 +57,7 @@ class Tour:
             self.ask(f"PATCH {A}/settings", json={"overlap": overlap}, remark=f"overlap {overlap}")
 
     def end(self):
+        self.ask("POST /people/sign-out")
         self.ask(f"POST {P}/settings/delete", data={"name": PROJECT}, remark="this project")
         with ThreadPoolExecutor() as worker:
             purging = worker.submit(lambda: any(deletion.purge(self.rankwell.db) for _ in range(_PURGES)))

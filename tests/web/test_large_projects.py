@@ -7,6 +7,7 @@ import pytest
 
 from rankwell.annotation import removal
 from rankwell.core import scanning
+from rankwell.core.columns import metadata
 from rankwell.core.errors import NotFoundError
 from rankwell.projects import deletion, projects
 from rankwell.reports import browsing
@@ -14,6 +15,13 @@ from rankwell.web import looking
 from tests.needs import only_sqlite
 from tests.scored import publish
 from tests.world import planted, unjudged
+
+RARE = [
+    index
+    for name in ("items", "leases", "judgments")
+    for index in sorted(metadata.tables[name].indexes, key=str)
+    if index.columns[0].name == "project_id" and index.dialect_options["sqlite"]["where"] is not None
+]
 
 
 @pytest.fixture
@@ -129,3 +137,11 @@ def test_a_prompt_is_in_play_while_any_of_its_items_is(world):
         assert world["mia"].patch(f"/api/v1/projects/p/items/{item_id}", json={"withdrawn": True}).status_code == 200
     offer = world["mia"].get("/api/v1/projects/p/generation-models").json()
     assert (offer["waiting"], offer["with_items"]) == (1, 2)
+
+
+@only_sqlite
+@pytest.mark.parametrize("index", RARE, ids=lambda index: index.name)
+def test_sqlite_prefers_an_index_of_rare_rows_to_that_of_the_whole_project(world, index):
+    query = f"SELECT * FROM {index.table.name} WHERE project_id = 1 AND {index.dialect_options['sqlite']['where']}"
+    with world.db.read() as db:
+        assert f"INDEX {index.name} " in db.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}").one().detail

@@ -11,7 +11,7 @@ from rankwell.core.database import Database
 from rankwell.generation.orders import Model, Order
 from rankwell.generation.samplers import Ask
 from rankwell.generation.tables import misses
-from rankwell.projects.tables import items, prompts, responses, sources
+from rankwell.projects.tables import IS_WITHDRAWN, items, prompts, responses, sources
 
 PAGE = 200
 _NEWEST = 1_000
@@ -35,7 +35,7 @@ class PromptCounts(NamedTuple):
 def prompt_counts(db: sa.Connection, project_id: int) -> PromptCounts:
     """Most are in play, so it is quicker to count those that are not."""
     ours = sa.select(sa.func.count()).where(prompts.c.project_id == project_id)
-    withdrawn = sa.select(items.c.prompt_id).where(items.c.project_id == project_id, items.c.withdrawn).correlate(None)
+    withdrawn = sa.select(items.c.prompt_id).where(items.c.project_id == project_id, IS_WITHDRAWN).correlate(None)
     set_aside = sa.select(sa.func.count()).where(prompts.c.id.in_(withdrawn), ~_IN_PLAY)
     counts = (query.scalar_subquery() for query in (ours, ours.where(_AWAITS), set_aside))
     every, waiting, out_of_play = db.execute(sa.select(*counts)).one()

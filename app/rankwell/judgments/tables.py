@@ -58,6 +58,7 @@ judgments = table(
     # Without these two, deleting any annotator or import would read every project's judgments.
     partial_index("judgments_of_annotator", "annotator_id", "item_id", where="annotator_id IS NOT NULL"),
     partial_index("judgments_of_import", "import_id", "item_id", where="import_id IS NOT NULL"),
+    partial_index("model_judgments", "project_id", "id", where="origin = 'model'"),
     partial_index("judgments_of_lease", "lease_id", where="lease_id IS NOT NULL"),
     partial_index("one_per_lease", "lease_id", where="lease_id IS NOT NULL AND superseded_at IS NULL", unique=True),
     partial_index(

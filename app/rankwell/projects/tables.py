@@ -148,7 +148,9 @@ items = table(
     partial_index("priorities", "project_id", "priority", where="priority IS NOT NULL"),
     partial_index("doubts", "project_id", "doubt", where="doubt IS NOT NULL"),
     partial_index("queue", "project_id", "position", where="free > 0 AND NOT withdrawn"),
+    partial_index("withdrawn_items", "project_id", "id", where="withdrawn"),
 )
+IS_WITHDRAWN: sa.ColumnElement[bool] = sa.literal_column("items.withdrawn")  # as its index spells it
 
 # The last count of a large project's items and judgments.
 censuses = sa.Table(

@@ -14,7 +14,7 @@ from rankwell.core.scanning import Scan
 from rankwell.judgments.judgments import IS_LABEL, STANDS
 from rankwell.judgments.tables import annotators, judgments
 from rankwell.projects.projects import Project
-from rankwell.projects.tables import items, members, prompts, responses
+from rankwell.projects.tables import IS_WITHDRAWN, items, members, prompts, responses
 
 Show = Literal["all", "waiting", "judged", "flagged", "skipped", "withdrawn"]
 Rows = Sequence[Record]
@@ -30,7 +30,7 @@ def search(db: sa.Connection, project: Project, show: Show, words: str, scan: Sc
     """By rising id. Fewer than `limit` are all that there are, unless the scan has paused."""
     matching = sa.select(items.c.id).where(condition(project, show), _mentions(db, words) if words else sa.true())
     stretches = scan.stretches(db, items, project.id)
-    if show in ("flagged", "skipped") and not words:  # the leases' indexes name them
+    if show in ("flagged", "skipped", "withdrawn") and not words:  # indexes name them
         stretches = iter([(items.c.project_id == project.id) & (items.c.id > scan.after)])
     ids: list[int] = []
     while len(ids) < limit and (within := next(stretches, None)) is not None:
@@ -74,7 +74,7 @@ def condition(project: Project, show: Show) -> sa.ColumnElement[bool]:
         case "all":
             return sa.true()
         case "withdrawn":
-            return items.c.withdrawn
+            return IS_WITHDRAWN
         case "waiting":
             return ~items.c.withdrawn & queue.IS_OPEN_TO_VOTES & ((project.overlap > _JUDGMENTS) | (items.c.free > 0))
         case "judged":

@@ -8,7 +8,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from rankwell.core import text
-from rankwell.core.columns import unindexed
+from rankwell.core.columns import constant, unindexed
 from rankwell.core.errors import UserError
 from rankwell.formats import limits
 from rankwell.formats.rows import Split
@@ -59,7 +59,8 @@ def conditions(
     else:  # those who are left out are exported only by name
         wanted.append(IS_TRUSTED)
     if only.origin:
-        wanted.append(judgments.c.origin != "model" if only.origin == "human" else judgments.c.origin == only.origin)
+        origin = judgments.c.origin
+        wanted.append(origin != "model" if only.origin == "human" else origin == constant(only.origin))
     return wanted
 
 
