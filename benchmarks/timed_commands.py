@@ -40,7 +40,8 @@ _LINES = [
     "imports list P",
     "imports finish P LAST",
     "imports undo P LAST",
-    "generate P --model mock:a --next-round --limit 10",
+    "import P prompts.jsonl",
+    "generate P --model mock:a",  # for those ten: the others' digests are made up, so replies would not join them
     "export P --split validation -o out.jsonl",
     "export P --split validation --format judgments -o out.jsonl",
     "export P --split validation --consensus -o out.jsonl",
@@ -67,7 +68,8 @@ def measure(rankwell):
     """Milliseconds, by command."""
     installation, home = rankwell.installation, rankwell.installation.home
     rows = [pair | {"ranks": [1, 2]} for pair in workload.pairs(1000)]
-    for name, some in (("thousand.jsonl", rows), ("pairs.jsonl", rows[:20])):
+    prompts = [{"prompt": f"A new question, number {number}"} for number in range(10)]
+    for name, some in (("thousand.jsonl", rows), ("pairs.jsonl", rows[:20]), ("prompts.jsonl", prompts)):
         (home / name).write_text("".join(json.dumps(row) + "\n" for row in some))
 
     def timed(line):

@@ -4,6 +4,7 @@ The lists come from the app. A route or command that is neither timed nor left o
 """
 
 import argparse
+import json
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import httpx2
+import psutil
 import psycopg
 from fastapi.routing import iter_route_contexts
 from starlette.routing import compile_path
@@ -51,6 +53,7 @@ def main():
                         found = (
                             routes(rankwell, options.rounds) if part == "routes" else timed_commands.measure(rankwell)
                         )
+                    note(json.dumps({name: round(figure) for name, figure in found.items()}))
                     for name, figure in found.items():
                         rows[name][f"{database} {size:,}"] = round(figure)
     columns = dict.fromkeys(column for row in rows.values() for column in row)
@@ -109,12 +112,14 @@ def routes(rankwell, rounds):
     (installation.home / "endpoints.toml").write_text(ENDPOINTS.format(url=f"http://127.0.0.1:{servers.free_port()}"))
     with installation.start("scorer"), installation.start("web", "--processes", "1") as web, watch:
         servers.wait_for(lambda: client.find_scorer(rankwell.deployment))
-        tour = Tour(rankwell, watch.visitor, served)
+        tour, at_start = Tour(rankwell, watch.visitor, served), peak_megabytes(web.pid)
         tour.round()
         first = {f"{name}, first time": times[0] for name, times in watch.take().items() if times[0] > SLOW}
         for _ in range(rounds):
             tour.round()
-        figures = {"MB of the web process at its peak, before any export": peak_megabytes(web.pid)}
+        figures = {"MB of the web process after the rounds": psutil.Process(web.pid).memory_info().rss / 1e6}
+        figures["MB of the web process at its peak, before any export"] = peak_megabytes(web.pid)
+        figures["MB of the web process at its start"] = at_start
         tour.once()
         figures["MB of the web process at its peak"] = peak_megabytes(web.pid)
         tour.end()
