@@ -7,12 +7,13 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 
 from filelock import FileLock, Timeout
 
 from rankwell.cli.output import say
-from rankwell.core import logs
+from rankwell.core import logs, sockets
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.lifeline import SUPERVISED
@@ -20,6 +21,7 @@ from rankwell.core.lifeline import SUPERVISED
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
+_HEAD_START_SECONDS = 3
 _SETTLED_SECONDS = 10  # a child that fails sooner than this has not been able to start
 _RETRY_SECONDS = 5  # from one such start to the next
 _GRACE_SECONDS = 10
@@ -58,18 +60,31 @@ def serve(host: str, port: int, *, with_sample: bool) -> None:
     children: list[_Child] = []
     with lock:
         try:
-            if deployment.broker.is_embedded:
-                deployment.broker.declare()
             if with_sample:
                 from rankwell.web.sample import set_up_sample
 
                 say(f"The project “{set_up_sample(deployment).name}” holds synthetic, model-labelled data to try out.")
-            for arguments in (["web", f"--host={host}", f"--port={port}"], ["worker"], ["beat"], ["scorer"]):
-                children.append(_Child(*arguments))
+            children.append(web := _Child("web", f"--host={host}", f"--port={port}"))
+            if deployment.broker.is_embedded:
+                deployment.broker.declare()
+            _give_head_start(web, host, port)
+            for name in ("worker", "beat", "scorer"):
+                children.append(_Child(name))
             while not stopping.wait(_POLL_SECONDS):
                 _revive(children)
         finally:
             _stop(children)
+
+
+def _give_head_start(web: _Child, host: str, port: int) -> None:
+    """Until it answers: on few cores, the others' imports would double the time for which people wait."""
+    while web.process.poll() is None and time.monotonic() - web.started < _HEAD_START_SECONDS:
+        name = "localhost" if host in sockets.EVERY_ADDRESS else host
+        with suppress(OSError, HTTPException), closing(HTTPConnection(name, port, _HEAD_START_SECONDS)) as connection:
+            connection.request("GET", "/livez")
+            connection.getresponse()
+            return
+        time.sleep(_POLL_SECONDS)
 
 
 def _revive(children: list[_Child]) -> None:
