@@ -157,3 +157,16 @@ def test_a_version_that_is_being_published_is_no_leftover(world, monkeypatch):
     scored.publish(world.deployment)
     checker.join()
     assert reports[0].ok and reports[0].leftovers == []
+
+
+@pytest.mark.slow
+def test_commands_in_a_mistyped_folder_say_that_it_holds_nothing(world, tmp_path):
+    checked = world.installation().run("check", check=False)
+    assert checked.returncode == 1 and not checked.stdout and str(world.deployment.home) in checked.stderr
+    assert "no users and no projects" in world.installation().run("backup", tmp_path / "b.zip").stderr
+
+
+@pytest.mark.slow
+def test_one_of_a_thing_is_counted_in_the_singular(world):
+    world.load(planted(1))
+    assert world.installation().run("check").stdout == "Checked 1 judgment, 1 preference and 0 versions. All is well.\n"

@@ -1,7 +1,7 @@
 """Commands that check a deployment's data, back it up and restore it."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rankwell.cli.output import AsJson, print_json, progress_bar, say
+from rankwell.core.errors import UserError
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _OBJECTS_A_COLLECTION = 100_000  # more than a batch of rows, which the collector would otherwise walk again and again
-_CONTENT = "{projects:,} projects, {users:,} users, {judgments:,} judgments and {versions:,} versions"
+_CONTENT = ("projects", "users", "judgments", "versions")
+_UNUSED = (
+    "This database has no users and no projects. See that RANKWELL_HOME, now %(home)s, and RANKWELL_DATABASE_URL "
+    "are as they are for the app."
+)
 
 
 @app.command()
@@ -42,9 +47,9 @@ def backup(
     if as_json:
         print_json(summary | {"faults": made.faults})
     else:
-        typer.echo(
-            f"Wrote {_CONTENT} to {{file}} ({{megabytes:,.1f}} MB).".format(**summary, megabytes=summary["bytes"] / 1e6)
-        )
+        typer.echo(f"Wrote {_counted(summary, _CONTENT)} to {file} ({summary['bytes'] / 1e6:,.1f} MB).")
+    if not (summary["users"] or summary["projects"]):
+        say(_UNUSED % {"home": deployment.home})
     if (deployment.home / "endpoints.toml").exists():
         say("endpoints.toml is left out, since it may hold keys. Keep a copy of it yourself.")
     for fault in made.faults:
@@ -69,7 +74,7 @@ def restore(
     if as_json:
         print_json(summary)
     else:
-        typer.echo(f"Restored {_CONTENT}, as of {{created_at}}.".format_map(summary))
+        typer.echo(f"Restored {_counted(summary, _CONTENT)}, as of {manifest.created_at}.")
 
 
 @app.command()
@@ -86,6 +91,8 @@ def check(
     deployment = Deployment.open()
     with _working() as progress:
         report = checking.check(deployment, progress, repair=repair)
+    if report.ok and checking.is_unused(deployment):  # a mistyped folder must not pass for sound data
+        raise UserError(_UNUSED, home=str(deployment.home))
     if as_json:
         print_json({"ok": report.ok, **vars(report), "findings": list(map(asdict, report.findings))})
     else:
@@ -95,14 +102,19 @@ def check(
             typer.echo(f"And {unlisted:,} more of those kinds.")
         for folder in report.leftovers:
             say(f"Nothing in this database needs {folder}.")
-        checked = "Checked {judgments:,} judgments, {preferences:,} preferences and the files of {versions:,} versions."
+        checked = f"Checked {_counted(report.checked, ('judgments', 'preferences', 'versions'))}."
         outcome = "All is well." if report.ok else f"Faults: {report.found.total():,}."
-        typer.echo(f"{checked.format_map(report.checked)} {f'Repaired: {report.repaired:,}. ' * repair}{outcome}")
+        typer.echo(f"{checked} {f'Repaired: {report.repaired:,}. ' * repair}{outcome}")
     raise typer.Exit(not report.ok)
 
 
+def _counted(counts: Mapping[str, Any], plurals: tuple[str, ...]) -> str:
+    *first, last = (f"{counts[name]:,} {name.removesuffix('s') if counts[name] == 1 else name}" for name in plurals)
+    return f"{', '.join(first)} and {last}"
+
+
 def _summary(file: Path, manifest: "Manifest") -> dict[str, Any]:
-    counts = {name: manifest.tables[name].rows for name in ("projects", "users", "judgments", "versions")}
+    counts = {name: manifest.tables[name].rows for name in _CONTENT}
     made = {"release": manifest.release, "revision": manifest.revision, "created_at": manifest.created_at}
     return {"file": str(file), "bytes": file.stat().st_size, **made, **counts}
 

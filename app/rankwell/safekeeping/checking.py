@@ -4,6 +4,7 @@ from collections import Counter
 
 import sqlalchemy as sa
 
+from rankwell.accounts.tables import users
 from rankwell.annotation.tables import leases
 from rankwell.core import schema
 from rankwell.core.database import Database
@@ -32,6 +33,11 @@ def check(deployment: Deployment, progress: Progress = unwatched, *, repair: boo
     derived.check(database, report, progress, repair)
     model_files.check(deployment, report, progress)
     return report
+
+
+def is_unused(deployment: Deployment) -> bool:
+    with deployment.db.read() as db:
+        return not any(db.scalar(sa.select(table.c.id).limit(1)) for table in (users, projects))
 
 
 def _check_pages(db: sa.Connection, report: Report) -> None:
