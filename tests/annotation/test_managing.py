@@ -118,3 +118,8 @@ def test_a_withdrawn_item_comes_back_only_to_deliver_a_finished_verdict(world):
     world["mia"].post("/projects/p/items/1/withdrawn", data={"withdrawn": True})
     assert "Question" not in world["ann"].on_page("next", lease=lease).text
     assert "Question" in world["ann"].on_page("next", lease=lease, is_finished=True).text
+
+
+def test_an_empty_list_of_items_leads_to_generation_while_prompts_await_it(world):
+    world.load([{"prompt": "Why?"}])
+    assert 'href="/projects/p/generations">Generate responses' in world["mia"].get("/projects/p/items").text

@@ -104,6 +104,24 @@ def test_a_phone_shows_the_way_to_every_page_of_a_project(world, site):
     assert page.eval_on_selector_all("nav", "all => all.map(nav => nav.scrollWidth <= nav.clientWidth)") == [True, True]
 
 
+def test_a_phone_shows_who_did_each_thing_in_the_audit_log(world, site):
+    world.load(planted(2))
+    world["mia"].post("/api/v1/projects/p/invitations", json={"role": "annotator"})
+    page = site.open("admin", "/audit", viewport={"width": 375, "height": 700})
+    assert page.locator("td", has_text=world["mia"].user.name).first.is_visible()
+    assert page.eval_on_selector(".table", "table => table.scrollWidth <= table.clientWidth")
+
+
+def test_a_slip_of_the_finger_makes_no_admin(world, site):
+    world.load(planted(2))
+    name, asked = world["ann"].user.name, []
+    page = site.open("admin", "/people")
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    page.get_by_role("listitem").filter(has_text=name).get_by_role("button", name="Make admin").click()
+    assert len(asked) == 1 and name in asked[0]
+    assert world.count("users WHERE is_admin") == 1
+
+
 def test_a_link_that_no_teammate_could_open_says_so(world, site):
     world.load(planted(2))
     page = site.open(None, f"http://localhost:{site.port}/sign-in?next=/projects/p/team")

@@ -46,3 +46,7 @@ def test_a_crash_shows_no_detail_and_keeps_the_security_headers(world):
     world.sql("UPDATE credentials SET created_at = 'not a time'")
     reply = world.stranger(cookies=ann.cookies, raise_server_exceptions=False).get("/account")
     assert reply.status_code == 500 and "not a time" not in reply.text and "content-security-policy" in reply.headers
+
+
+def test_a_spent_link_leads_a_stranger_to_sign_in(world):
+    assert '<a href="/">Sign in</a>' in world.stranger().get("/welcome/spent").text

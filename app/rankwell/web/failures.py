@@ -19,7 +19,7 @@ from rankwell.core.errors import (
     UnavailableError,
     UserError,
 )
-from rankwell.web.access import NotSignedInError, is_api
+from rankwell.web.access import SESSION_COOKIE, NotSignedInError, is_api
 from rankwell.web.languages import explain, language_of
 from rankwell.web.rendering import address, is_htmx, page, redirect
 
@@ -118,7 +118,8 @@ def _reply(request: Request, status: int, error: UserError) -> Response:
         response = JSONResponse({"detail": message}, status, challenge)
     else:
         template = "parts/error.html" if is_htmx(request) else "error.html"
-        response = page(request, template, status, message=message, status=status)
+        has_session = SESSION_COOKIE in request.cookies  # public routes, and missing ones, have looked up no user
+        response = page(request, template, status, message=message, status=status, has_session=has_session)
     if status == 503:
         response.headers["Retry-After"] = str(_RETRY_SECONDS)
     return response

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, Response
 
 from rankwell.annotation import removal
 from rankwell.core import text
+from rankwell.generation import needs
 from rankwell.projects.texts import responses_by_id
 from rankwell.reports import browsing
 from rankwell.reports.browsing import PAGE_SIZE, Show
@@ -22,7 +23,8 @@ def items_page(visit: Reviewer, scan: Looking, show: Show = "all", q: str = "", 
     words = text.checked(q, 500)
     with visit.db.snapshot() as db:
         rows = browsing.search(db, visit.project, show, words, scan, PAGE_SIZE + 1)
-    context = {"show": show, "q": words, "after": after, "scan": scan}
+        prompts_await = not (rows or words or after) and show == "all" and needs.any_awaits(db, visit.project.id)
+    context = {"show": show, "q": words, "after": after, "scan": scan, "prompts_await": prompts_await}
     return page(visit, "items.html", rows=rows[:PAGE_SIZE], has_more=len(rows) > PAGE_SIZE, **context)
 
 
