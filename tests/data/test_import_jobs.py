@@ -146,6 +146,26 @@ def test_undoing_leaves_the_project_as_it_was(world):
     assert contents(world) == before and newest(world).state == "undone"
 
 
+@only_sqlite
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"prompt": "New"},
+        {"prompt": "Q", "responses": ["d"]},
+        {"prompt": "Q", "responses": [{"text": "a", "source": "m"}, "b", "c"]},
+        {"prompt": "Q", "responses": ["a", "b"]},
+        {"prompt": "Q", "responses": ["a", "b", "c"], "best": 0},
+    ],
+    ids=["prompt", "response", "source", "item", "vote"],
+)
+def test_undoing_finds_an_import_that_added_only_one_kind_of_row(world, row):
+    world.load([{"prompt": "Q", "responses": ["a", "b", "c"]}])
+    before, added = contents(world), world.load([row])
+    assert contents(world) != before
+    world.undo(added)
+    assert contents(world) == before
+
+
 def test_undoing_spares_what_people_have_judged_since(world):
     mistake = world.load(unjudged(3))
     world["ann"].judge(world["ann"].lease(), best=0)

@@ -48,8 +48,9 @@ class _Undoing:
         done = 0
         for prompt_ids in self._batches(of_project, prompts.c.id, 0):
             self._monitor.progress("undoing", done, total)
-            with self._turn() as db:
-                self._clear(db, prompt_ids)
+            if self._has_rows_among(prompt_ids):
+                with self._turn() as db:
+                    self._clear(db, prompt_ids)
             done += len(prompt_ids)
         self._release_splits()
         return self._end
@@ -57,6 +58,21 @@ class _Undoing:
     def _end(self, db: sa.Connection) -> None:
         db.execute(censuses.delete().filter_by(project_id=self._project_id))
         imports.update(db, self._import_id, undone_at=now(), problems=[])
+
+    def _has_rows_among(self, prompt_ids: Sequence[int]) -> bool:
+        """A small import has none in most of a large project, where nobody then has to wait for it."""
+        its, gone, span = self._import_id, self._gone, (prompt_ids[0], prompt_ids[-1])
+        of_items = sa.select(items.c.id).where(items.c.prompt_id.between(*span))
+        of_responses = sa.select(responses.c.id).where(responses.c.prompt_id.between(*span))
+        traces = [
+            sa.select(prompts.c.id).where(prompts.c.id.between(*span), prompts.c.import_id.in_(gone)),
+            of_items.where(items.c.import_id.in_(gone) | (items.c.gold_import_id == its)),
+            of_items.where(sa.exists().where(judgments.c.import_id == its, judgments.c.item_id == items.c.id)),
+            of_responses.where(responses.c.import_id.in_(gone)),
+            of_responses.join(sources).where(sources.c.import_id == its),
+        ]
+        with self._database.read() as db:
+            return any(db.execute(query.limit(1)).first() for query in traces)
 
     def _clear(self, db: sa.Connection, prompt_ids: Sequence[int]) -> None:
         of_prompts = items.c.prompt_id.in_(prompt_ids)
