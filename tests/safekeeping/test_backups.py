@@ -247,3 +247,14 @@ def test_the_commands_say_what_they_did_and_leave_the_endpoints_keys_out(world, 
     assert not (fresh.deployment.home / "endpoints.toml").exists()
     again = fresh.installation().run("restore", file, "--json", check=False)
     assert again.returncode == 1 and "in use" in json.loads(again.stdout)["error"]
+
+
+@on_sqlite
+def test_a_database_that_was_backed_up_before_its_first_use_can_still_be_restored_into(world, request, tmp_path, file):
+    world.load(planted(2))
+    back_up(world.deployment, file)
+    with empty(request, "sqlite", tmp_path / "new") as new:
+        new.deployment.migrate()
+        back_up(new.deployment, tmp_path / "nothing.zip")
+        restore(new.deployment, file)
+        assert new.count("judgments") == 2

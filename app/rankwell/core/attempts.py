@@ -31,7 +31,8 @@ def attempt(
     Setting `stopping` gives the job back to the queue, as does an outage, after a pause, if the claim allows it.
     `conceal` takes out of messages what a page must not show.
     """
-    about = {"fields": {"job": claim.job_id, "project_id": claim.project_id, "attempt": claim.attempt}}
+    which = {"job": claim.job_id, "kind": claim.kind, "project_id": claim.project_id, "attempt": claim.attempt}
+    about = {"fields": which}
     log.info("Job started.", extra=about)
     try:
         with Monitor(database, claim, watch, conceal, stopping) as monitor:

@@ -50,7 +50,7 @@ def back_up(deployment: Deployment, path: Path, progress: Progress = unwatched) 
             raise
         message = "There is no room for %(path)s, so nothing was written. Free some, or name a file on another disk."
         raise UserError(message, path=str(path)) from None
-    if backup.manifest.revision == schema.revisions()[-1]:
+    if backup.manifest.revision == schema.revisions()[-1] and not is_unused:  # or a restore would find it in use
         audit.record_reading(deployment.db, "backup_made", file=str(path))
     return backup
 

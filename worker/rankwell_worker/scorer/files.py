@@ -55,7 +55,7 @@ def score(deployment: Deployment, project: str, number: int, file: str, output: 
             raise UserError("No row could be scored. Give each a prompt and a list of responses.")
     if truncated:
         say(f"{truncated:,} responses or their prompts were cut to the version's length limits.")
-    say(f"Version {number} scored {scored:,} rows; {rejected:,} rejected.")
+    say(f"Version {number} scored {scored:,} {'row' if scored == 1 else 'rows'}; {rejected:,} rejected.")
 
 
 def _rows(source: BinaryIO) -> Iterator[_Row]:
