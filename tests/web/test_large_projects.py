@@ -12,6 +12,7 @@ from rankwell.core.errors import NotFoundError
 from rankwell.projects import deletion, projects
 from rankwell.reports import browsing
 from rankwell.web import looking
+from rankwell.web.api.items import described
 from tests.needs import only_sqlite
 from tests.scored import publish
 from tests.world import planted, unjudged
@@ -145,3 +146,15 @@ def test_sqlite_prefers_an_index_of_rare_rows_to_that_of_the_whole_project(world
     query = f"SELECT * FROM {index.table.name} WHERE project_id = 1 AND {index.dialect_options['sqlite']['where']}"
     with world.db.read() as db:
         assert f"INDEX {index.name} " in db.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}").one().detail
+
+
+@pytest.mark.parametrize("database_kind", ["postgresql"])
+def test_describing_an_item_in_a_write_reads_only_its_own_rows(world):
+    pairs = [[{"text": f"{name}{n}", "source": name} for name in "ab"] for n in range(300)]
+    world.load([{"prompt": f"Q{n}", "responses": pair, "best": 0} for n, pair in enumerate(pairs)])
+    world.db.recount()
+    world.db.engine.dispose()  # the counts are the connection's
+    with world.db.write() as db:
+        described(db, world.project(), 1)
+        read = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
+        assert 0 < db.exec_driver_sql(read).scalar_one() < 50

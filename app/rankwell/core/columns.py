@@ -74,7 +74,10 @@ def partial_index(name: str, *columns: str, where: str, unique: bool = False) ->
 
 
 def unindexed(number: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-    """A column whose index must not be used: a planner that has yet to count a new project takes it for a small one."""
+    """A column whose index must not be used: a planner that has yet to count a new project takes it for a small one.
+
+    Also for the order of a few rows in a write, where PostgreSQL would rather read the whole table than sort them.
+    """
     return number + constant(0)
 
 

@@ -20,8 +20,12 @@ from rankwell.core.errors import UserError
 BUSY_SECONDS = 60
 IDLE_SECONDS = 0.5
 
-# PostgreSQL overprices the queue's queries, and would compile each at a hundred times the cost of running it.
-_POSTGRESQL_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
+# PostgreSQL overprices the queue's queries, and would compile each at a hundred times the cost of running it. It would
+# also start processes for each batch of an export, and price a lookup as on a spinning disk.
+_POSTGRESQL_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" + "".join(
+    f"; SET LOCAL {setting}"
+    for setting in ("jit = off", "max_parallel_workers_per_gather = 0", "random_page_cost = 1.1")
+)
 # Writers find their rows by index while others wait. In the middle of an import, when its statistics are behind,
 # PostgreSQL would rather scan and sort a whole table for each lease and each batch.
 _POSTGRESQL_WRITE = "BEGIN" + "".join(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from rankwell.core.columns import among
+from rankwell.core.columns import among, unindexed
 from rankwell.formats.rows import Response
 from rankwell.projects.tables import responses, sources
 
@@ -20,7 +20,8 @@ def responses_by_id(db: sa.Connection, ids: Iterable[int], *, with_sources: bool
         for response_id, text, cut_off in db.execute(_TEXTS.where(among(responses.c.id, some))).all():
             found[response_id] = Response(text, [], cut_off, {})
         if with_sources:
-            for row in db.execute(sources.select().where(sources.c.response_id.in_(some)).order_by(sources.c.id)):
+            theirs = sources.select().where(sources.c.response_id.in_(some))
+            for row in db.execute(theirs.order_by(unindexed(sources.c.id))):
                 found[row.response_id].sources.append(row.name)
                 if row.settings is not None:
                     found[row.response_id].settings[row.name] = row.settings

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rankwell.accounts.tables import users
 from rankwell.annotation import qualification, queue
 from rankwell.annotation.tables import leases
-from rankwell.core.columns import Record, constant
+from rankwell.core.columns import Record, constant, unindexed
 from rankwell.core.errors import NotFoundError
 from rankwell.core.scanning import Scan
 from rankwell.judgments.judgments import IS_LABEL, STANDS
@@ -56,16 +56,13 @@ def judgments_of(db: sa.Connection, item_id: int) -> Rows:
     named = sa.select(judgments, annotators.c.name.label("annotator"), left_out, leases.c.chosen_by).select_from(
         judgments.outerjoin(annotators).outerjoin(leases, leases.c.id == judgments.c.lease_id)
     )
-    return db.execute(named.where(judgments.c.item_id == item_id).order_by(judgments.c.id)).all()
+    return db.execute(named.where(judgments.c.item_id == item_id).order_by(unindexed(judgments.c.id))).all()
 
 
 def skips_of(db: sa.Connection, item_id: int) -> Rows:
     skips = sa.select(annotators.c.name, leases.c.flag, leases.c.shown_at).join_from(leases, annotators)
-    return db.execute(
-        skips.where(leases.c.item_id == item_id, (leases.c.state == "skipped") | leases.c.flag.is_not(None)).order_by(
-            leases.c.id
-        )
-    ).all()
+    its = skips.where(leases.c.item_id == item_id, (leases.c.state == "skipped") | leases.c.flag.is_not(None))
+    return db.execute(its.order_by(unindexed(leases.c.id))).all()
 
 
 def condition(project: Project, show: Show) -> sa.ColumnElement[bool]:

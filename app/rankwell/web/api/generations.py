@@ -85,7 +85,7 @@ class Generation(Choices):
 @router.get("/generation-models")
 def list_generation_models(visit: Manager) -> GenerationModels:
     """The models to choose among, and how many prompts there are for them."""
-    with visit.db.read() as db:
+    with visit.db.snapshot() as db:
         waiting, with_items = needs.prompt_counts(db, visit.project.id)
     offered = endpoints.read(visit.deployment.settings).names()
     return GenerationModels(models=offered, waiting=waiting, with_items=with_items)

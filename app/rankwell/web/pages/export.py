@@ -23,7 +23,7 @@ _MOST_SUGGESTED = 500
 @router.get("/data/export")
 def export_page(visit: Manager) -> Response:
     names = sa.select(annotators.c.name).filter_by(project_id=visit.project.id).order_by(annotators.c.name)
-    with visit.db.read() as db:
+    with visit.db.snapshot() as db:
         is_judged = filters.count(db, visit.project, [], up_to=1)
         return page(
             visit,
@@ -36,7 +36,7 @@ def export_page(visit: Manager) -> Response:
 
 @router.get("/data/export/summary")
 def export_summary(visit: Manager, wanted: Asked) -> Response:
-    with visit.db.read() as db:
+    with visit.db.snapshot() as db:
         return page(visit, "parts/export_summary.html", **_summary(db, visit.project, wanted))
 
 

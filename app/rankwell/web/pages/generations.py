@@ -31,7 +31,7 @@ def generations_page(visit: Manager) -> Response:
         offered = endpoints.read(visit.deployment.settings).names()
     except UserError as error:
         problem = {"message": error.message, "values": error.values}
-    with visit.db.read() as db:
+    with visit.db.snapshot() as db:
         context = {
             **needs.prompt_counts(db, visit.project.id)._asdict(),
             "active": generations.active(db, visit.project.id),
