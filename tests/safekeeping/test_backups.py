@@ -130,7 +130,7 @@ def test_a_restore_that_fails_at_its_end_leaves_no_table_and_can_be_repeated(wor
     scored.publish(world.deployment)
     back_up(world.deployment, file)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(restoring.disk, "flush_name", lambda *_: 1 / 0)
+        patch.setattr(restoring.durable, "flush_name", lambda *_: 1 / 0)
         restore(fresh.deployment, file)
     assert tables_of(fresh) == [] and files_of(fresh)
     fresh.deployment.migrate()  # as Compose does, or any command on SQLite
