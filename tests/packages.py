@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -9,13 +10,18 @@ ROOT = Path(__file__).parents[1]
 
 
 def install(source, folder):
-    """Returns the `rankwell` program. Only the declared dependencies are there."""
+    """Returns the `rankwell` program.
+
+    The wheel gets only its declared dependencies. Git's borrows this environment's, to spare installing torch again.
+    """
     venv.create(folder / "venv", with_pip=True)
+    pip = [folder / "venv/bin/python", "-m", "pip", "install", "--quiet", "--no-compile"]
     if source == "wheel":
         subprocess.run([sys.executable, "-m", "build", "--outdir", folder / "dist", ROOT], check=True)
-        (package,) = (folder / "dist").glob("*.whl")
+        (wheel,) = (folder / "dist").glob("*.whl")
+        subprocess.run([*pip, "--constraint", ROOT / "constraints.txt", wheel], check=True, cwd=folder)
     else:
-        package = f"git+{ROOT.as_uri()}"
-    pip = [folder / "venv/bin/python", "-m", "pip", "install", "--quiet", "--no-compile"]
-    subprocess.run([*pip, "--constraint", ROOT / "constraints.txt", package], check=True, cwd=folder)
+        subprocess.run([*pip, "--no-deps", f"git+{ROOT.as_uri()}"], check=True, cwd=folder)
+        (packages,) = folder.glob("venv/lib/*/site-packages")
+        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     return str(folder / "venv/bin/rankwell")
