@@ -48,7 +48,7 @@ def backup(
         print_json(summary | {"faults": made.faults})
     else:
         typer.echo(f"Wrote {_counted(summary, _CONTENT)} to {file} ({summary['bytes'] / 1e6:,.1f} MB).")
-    if not (summary["users"] or summary["projects"]):
+    if made.manifest.is_unused:
         say(_UNUSED % {"home": deployment.home})
     if (deployment.home / "endpoints.toml").exists():
         say("endpoints.toml is left out, since it may hold keys. Keep a copy of it yourself.")

@@ -43,6 +43,10 @@ class Manifest:
     files: dict[str, str]  # each path in the data folder, and its member. Hard links share one
     sha256: dict[str, str]  # of each member
 
+    @property
+    def is_unused(self) -> bool:
+        return not any(self.tables[name].rows for name in ("users", "projects"))
+
 
 class Writer:
     def __init__(self, archive: zipfile.ZipFile) -> None:

@@ -37,7 +37,7 @@ def back_up(deployment: Deployment, path: Path, progress: Progress = unwatched) 
     try:
         with durable.replacing(path) as partial, archive.writing(partial) as writer:
             backup = _write(deployment, writer, progress)
-            is_unused = not any(backup.manifest.tables[name].rows for name in ("users", "projects"))
+            is_unused = backup.manifest.is_unused
             if replaces and (backup.faults or is_unused):
                 raise UserError(
                     "%(path)s was kept, since it may hold more than a new backup would: %(reason)s. See that "
