@@ -57,7 +57,7 @@ def generate(
     with watching(with_counts=True) as watch:
         generation = foreground.generate(deployment, found, order, watch)
     with deployment.db.read() as db:
-        waiting = needs.prompt_counts(db, found.id).waiting
+        waiting = needs.count_waiting(db, found.id)
     result = generation.counts | {"waiting": waiting, "problems": generations.problems_of(generation)}
     for problem in result["problems"]:
         say("Prompts skipped: {prompts:,}. {reason}".format_map(problem))

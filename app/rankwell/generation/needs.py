@@ -32,14 +32,21 @@ class PromptCounts(NamedTuple):
     in_play: int  # those that a next round would add to
 
 
+def count_waiting(db: sa.Connection, project_id: int) -> int:
+    ours = sa.select(prompts.c.id).filter_by(project_id=project_id)
+    # In each of these forms, that database merges two indexes. In the other, it takes two to five times as long.
+    is_sqlite = db.dialect.name == "sqlite"
+    waiting = ours.except_(sa.select(items.c.prompt_id)).order_by("id") if is_sqlite else ours.where(_AWAITS)
+    return db.execute(sa.select(sa.func.count()).select_from(waiting.subquery())).scalar_one()
+
+
 def prompt_counts(db: sa.Connection, project_id: int) -> PromptCounts:
-    """Most are in play, so it is quicker to count those that are not."""
-    ours = sa.select(sa.func.count()).where(prompts.c.project_id == project_id)
+    """Most are in play, so it is quicker to count those that are not. It needs a snapshot."""
     withdrawn = sa.select(items.c.prompt_id).where(items.c.project_id == project_id, IS_WITHDRAWN).correlate(None)
-    set_aside = sa.select(sa.func.count()).where(prompts.c.id.in_(withdrawn), ~_IN_PLAY)
-    counts = (query.scalar_subquery() for query in (ours, ours.where(_AWAITS), set_aside))
-    every, waiting, out_of_play = db.execute(sa.select(*counts)).one()
-    return PromptCounts(waiting, every - waiting - out_of_play)
+    every = db.execute(sa.select(sa.func.count()).where(prompts.c.project_id == project_id)).scalar_one()
+    set_aside = db.execute(sa.select(sa.func.count()).where(prompts.c.id.in_(withdrawn), ~_IN_PLAY)).scalar_one()
+    waiting = count_waiting(db, project_id)
+    return PromptCounts(waiting, every - waiting - set_aside)
 
 
 @dataclass(frozen=True)
