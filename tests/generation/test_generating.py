@@ -155,3 +155,12 @@ def test_an_order_that_cannot_work_is_refused_with_the_reason(world, server):
     ]:
         with pytest.raises(UserError, match=reason):
             order(world, *names, **choices)
+
+
+@only_sqlite
+def test_a_prompt_that_was_edited_in_the_database_is_not_paid_for_again_and_again(world, server):
+    add_prompts(world, 1)
+    world.sql("UPDATE prompts SET messages = replace(messages, 'Question', 'Query')")
+    with pytest.raises(UserError, match="changed in the database"):
+        generate(world)
+    assert len(server.requests) == 1 and world.sql("SELECT count(*) FROM prompts") == [(1,)]

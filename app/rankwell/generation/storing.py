@@ -5,6 +5,7 @@ from collections import Counter
 import sqlalchemy as sa
 
 from rankwell.core.columns import digest
+from rankwell.core.errors import UserError
 from rankwell.formats.rows import Response, Row
 from rankwell.generation import completions, stock
 from rankwell.generation.orders import Model, Order
@@ -46,5 +47,9 @@ def store(db: sa.Connection, project: Project, order: Order, model: Model, answe
             db.execute(
                 misses.insert().values(prompt_id=prompt_id, wasted=wasted, shared=shared, refused=refused, **key)
             )
-    stock.add(db, project, rows)
+    if any(entry.prompt_id not in answers for entry in stock.add(db, project, rows)):  # or it would be asked for ever
+        raise UserError(
+            "A prompt's text was changed in the database, so replies cannot be stored with it. "
+            "Put back its earlier text, or restore a backup."
+        )
     return counts
