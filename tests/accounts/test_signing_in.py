@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from rankwell.accounts import links, sign_in
+from rankwell.accounts import links, passwords, sign_in, users
 from tests.needs import only_sqlite
 from tests.world import PASSWORD, unjudged
 
@@ -93,6 +93,33 @@ def test_guessing_is_cut_off_for_the_guesser_alone_and_for_a_while(world):
     assert attempt(world.stranger(client=("127.0.0.2", 1))).status_code == 303
     world.sql("UPDATE failed_sign_ins SET created_at = '2000-01-01 00:00:00'")
     assert attempt(guesser).status_code == 303
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("guesser", "same", "other"),
+    [("2001:db8::1", "2001:db8::2", "2001:db8:0:1::1"), ("::ffff:127.0.0.2", "127.0.0.2", "::ffff:127.0.0.3")],
+)
+def test_a_guesser_gains_nothing_by_another_address_of_the_same_machine(world, monkeypatch, guesser, same, other):
+    world["ann"]
+    monkeypatch.setattr(sign_in, "MAX_PER_NAME_AND_ADDRESS", 1)
+    attempt(world.stranger(client=(guesser, 1)), password="wrong")
+    assert [attempt(world.stranger(client=(address, 1))).status_code for address in (same, other)] == [429, 303]
+
+
+@pytest.mark.parametrize("path", ["/sign-in", "/account/tokens", "/account/password"])
+def test_a_password_that_is_reset_while_it_is_checked_gives_nothing(world, monkeypatch, path):
+    ann, matches = world["ann"], passwords.matches
+
+    def reset_meanwhile(*given):
+        with world.db.write() as db:
+            users.set_password(db, ann.user.id, None)
+        return matches(*given)
+
+    monkeypatch.setattr(passwords, "matches", reset_meanwhile)
+    reply = ann.post(path, data={"name": "ann", "label": "script", "current": PASSWORD, "password": PASSWORD})
+    assert reply.status_code == 422
+    assert world.count("credentials") == world.count("users WHERE password_hash IS NOT NULL") == 0
 
 
 def test_changing_a_password_needs_the_old_one_and_signs_out_everywhere_else(world):

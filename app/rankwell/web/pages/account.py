@@ -29,20 +29,18 @@ def account_page(visit: SignedIn, changed: bool = False) -> Response:
 
 @router.post("/account/password")
 def change_password(visit: SignedIn, current: Text = "", password: Text = "") -> Response:
-    sign_in.verify(visit.db, visit.user.name, current)
     password_hash = passwords.hashed(password)
-    with visit.db.write() as db:
-        users.set_password(db, visit.user.id, password_hash)
-        return enter(db, visit.request, visit.user, "/account?changed=1")
+    with sign_in.verified(visit.db, visit.user.name, current) as (db, user):
+        users.set_password(db, user.id, password_hash)
+        return enter(db, visit.request, user, "/account?changed=1")
 
 
 @router.post("/account/tokens")
 def create_token(visit: SignedIn, label: Text = "", password: Text = "") -> Response:
     """It asks for the password, or an unattended browser would give a way in that never ends."""
-    sign_in.verify(visit.db, visit.user.name, password)
-    with visit.db.write() as db:
-        token = credentials.issue_token(db, visit.user, label)
-        tokens = credentials.tokens_of(db, visit.user)
+    with sign_in.verified(visit.db, visit.user.name, password) as (db, user):
+        token = credentials.issue_token(db, user, label)
+        tokens = credentials.tokens_of(db, user)
         renewed = credentials.renew_session(db, visit.request.cookies[SESSION_COOKIE])
     return with_session(page(visit, "parts/new_token.html", token=token, tokens=tokens), renewed)
 
@@ -58,9 +56,8 @@ def revoke_token(visit: SignedIn, token_id: RowId) -> Response:
 def end_sessions(visit: SignedIn, session: Chosen = None, password: Text = "") -> Response:
     if not session:
         raise UserError("Choose the sessions to end.")
-    sign_in.verify(visit.db, visit.user.name, password)
-    with visit.db.write() as db:
-        credentials.end_sessions(db, visit.user, session)
+    with sign_in.verified(visit.db, visit.user.name, password) as (db, user):
+        credentials.end_sessions(db, user, session)
         renewed = credentials.renew_session(db, visit.request.cookies[SESSION_COOKIE])
     return with_session(redirect(visit, "/account"), renewed)
 

@@ -33,9 +33,7 @@ def sign_in_page(request: Request, next: str = "/") -> Response:
 
 @public.post("/sign-in")
 def check_password(request: Request, name: Text = "", password: Text = "", next: Text = "/") -> Response:
-    database = deployment_of(request).db
-    user = sign_in.verify(database, name, password)
-    with database.write() as db:
+    with sign_in.verified(deployment_of(request).db, name, password) as (db, user):
         return enter(db, request, user, local_path(next))
 
 
