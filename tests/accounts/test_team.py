@@ -37,7 +37,7 @@ def test_someone_with_an_account_joins_with_it_and_is_never_demoted(world):
     assert world["outsider"].lease() is not None
 
 
-@pytest.mark.parametrize("ending", ["revoked", "expired", "author demoted", "author deactivated"])
+@pytest.mark.parametrize("ending", ["revoked", "expired", "author demoted", "author reset", "author deactivated"])
 def test_an_invitation_ends(world, ending):
     path = invite(world, "manager")
     if ending == "revoked":
@@ -46,6 +46,8 @@ def test_an_invitation_ends(world, ending):
         world.sql("UPDATE links SET expires_at = '2000-01-01 00:00:00'")
     elif ending == "author demoted":
         world["admin"].post("/projects/p/team", data={"name": "mia", "role": "annotator"})
+    elif ending == "author reset":
+        world["admin"].post(f"/people/{world['mia'].user.id}/reset")
     else:
         world["admin"].post(f"/people/{world['mia'].user.id}/standing", data={"active": False})
     assert world.stranger().post(path, data={"name": "late", "password": PASSWORD}).status_code == 404

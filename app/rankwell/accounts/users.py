@@ -55,21 +55,18 @@ def has_admin(db: sa.Connection) -> bool:
 
 
 def set_password(db: sa.Connection, user_id: int, password_hash: str | None) -> None:
-    """Ends the user's sessions and reset links.
-
-    With no new password, as when an admin resets it, it ends their tokens and score-only URLs too.
-    """
+    """Ends the user's sessions and reset links. With no new password, as in an admin's reset, it shuts them out."""
     db.execute(users.update().where(users.c.id == user_id).values(password_hash=password_hash))
     audit.record(db, "password_set" if password_hash else "password_reset", subject=get(db, user_id).name)
-    theirs = credentials.delete().where(credentials.c.user_id == user_id)
-    db.execute(theirs.where(credentials.c.kind == "session") if password_hash else theirs)
-    db.execute(links.delete().where(links.c.user_id == user_id))
-    if not password_hash:
-        db.execute(score_urls.delete().where(score_urls.c.author_id == user_id))
+    if password_hash:
+        db.execute(credentials.delete().filter_by(user_id=user_id, kind="session"))
+        db.execute(links.delete().filter_by(user_id=user_id))
+    else:
+        _shut_out(db, user_id)
 
 
 def set_standing(db: sa.Connection, user: User, *, is_admin: bool, active: bool) -> None:
-    """Deactivating ends the user's sign-ins, tokens and score-only URLs. Losing any right ends the links they made."""
+    """Deactivating shuts the user out, and ceasing to be an admin ends the links that they made."""
     admins = sa.select(users.c.id).where(users.c.is_admin, users.c.active).order_by(users.c.id)
     if list(db.scalars(admins.with_for_update(key_share=True))) == [user.id] and not (is_admin and active):
         raise ConflictError("%(name)s is the only admin. Make someone else an admin first.", name=user.name)
@@ -77,8 +74,13 @@ def set_standing(db: sa.Connection, user: User, *, is_admin: bool, active: bool)
     if (is_admin, active) != (user.is_admin, user.active):
         audit.record(db, "standing_changed", subject=user.name, admin=is_admin, active=active)
     if not active:
-        db.execute(credentials.delete().where(credentials.c.user_id == user.id))
-        db.execute(links.delete().where(links.c.user_id == user.id))
-        db.execute(score_urls.delete().where(score_urls.c.author_id == user.id))
-    if not active or (user.is_admin and not is_admin):
-        db.execute(links.delete().where(links.c.author_id == user.id))
+        _shut_out(db, user.id)
+    elif user.is_admin and not is_admin:
+        db.execute(links.delete().filter_by(author_id=user.id))
+
+
+def _shut_out(db: sa.Connection, user_id: int) -> None:
+    """Ends every secret that someone who had taken this account could have kept."""
+    db.execute(credentials.delete().filter_by(user_id=user_id))
+    db.execute(links.delete().where((links.c.user_id == user_id) | (links.c.author_id == user_id)))
+    db.execute(score_urls.delete().filter_by(author_id=user_id))
