@@ -11,6 +11,7 @@ from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import Depends, Path, Query, Request
+from starlette.types import Scope
 
 from rankwell.accounts import audit, credentials
 from rankwell.accounts.tables import CredentialKind, users
@@ -89,8 +90,9 @@ def deployment_of(request: Request) -> Deployment:
     return deployment
 
 
-def is_api(request: Request) -> bool:
-    return request.scope["path"].startswith(API_PREFIX + "/")  # type: ignore[no-any-return]
+def is_api(request: Request | Scope) -> bool:
+    path: str = request["path"]
+    return path.startswith(API_PREFIX + "/")
 
 
 def session_user(db: sa.Connection, request: Request) -> User | None:

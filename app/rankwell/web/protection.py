@@ -4,7 +4,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rankwell.web.access import API_PREFIX
+from rankwell.web.access import is_api
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; "
@@ -56,8 +56,7 @@ class Protection:
 
         app = self._app
         if scope["type"] == "http" and scope["method"] not in ("GET", "HEAD") and is_cross_site(Headers(scope=scope)):
-            is_api = scope["path"].startswith(API_PREFIX + "/")
-            app = JSONResponse({"detail": _REFUSAL}, 403) if is_api else PlainTextResponse(_REFUSAL, 403)
+            app = JSONResponse({"detail": _REFUSAL}, 403) if is_api(scope) else PlainTextResponse(_REFUSAL, 403)
         await app(scope, receive, send_with_headers)
 
 

@@ -6,7 +6,7 @@ import time
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rankwell.accounts import audit
-from rankwell.web.access import API_PREFIX
+from rankwell.web.access import API_PREFIX, is_api
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +22,9 @@ class Tracking:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        began, is_api = time.perf_counter(), scope["path"].startswith(API_PREFIX + "/")
+        began = time.perf_counter()
         address = scope["client"][0][:_LONGEST_ADDRESS] if scope.get("client") else ""
-        audit.acting.set(actor := audit.Actor("api" if is_api else "page", address))
+        audit.acting.set(actor := audit.Actor("api" if is_api(scope) else "page", address))
         if not self._has_warned and scope["scheme"] == "http" and (b"x-forwarded-proto", b"https") in scope["headers"]:
             self._has_warned = True
             log.warning(
