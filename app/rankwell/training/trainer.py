@@ -56,7 +56,10 @@ def _interpreter(launcher: str) -> list[str]:
     try:
         program, *arguments = shlex.split(launcher) or [sys.executable]
     except ValueError as error:
-        raise UserError("The worker's RANKWELL_LAUNCHER cannot be read: %(reason)s.", reason=str(error)) from None
+        raise UserError(
+            "The worker's RANKWELL_LAUNCHER cannot be read: %(reason)s. Correct it, and start the worker again.",
+            reason=str(error),
+        ) from None
     # Beside this Python first, since its environment need not be an activated one.
     found = shutil.which(program, path=Path(sys.executable).parent) or shutil.which(program)
     if found is None:

@@ -23,7 +23,7 @@ def matches(record: Record) -> bool:
 def flatten(task: Record) -> Iterator[Record]:
     annotations = _objects("annotations", task["annotations"] or [])
     if len(annotations) > limits.EARLIER_VOTES:
-        raise RowError("A task may have up to %(limit)s annotations.", limit=limits.EARLIER_VOTES)
+        raise RowError("A task may have up to %(limit)s annotations. Split it.", limit=limits.EARLIER_VOTES)
     votes = [vote for one in annotations if not one.get("was_cancelled") and (vote := _vote(one))]
     # Whatever the texts were called, it is the annotation that says which is better.
     data = {
