@@ -169,7 +169,7 @@ class Installation:
             return result.all() if result.returns_rows else None
 
     def setup_link(self):
-        return re.findall(r"http://\S+/welcome/\S+", self.log.read_text())[-1]
+        return re.findall(r"http://\S+/welcome#\S+", self.log.read_text())[-1]
 
     def _is_healthy(self):
         with urllib.request.urlopen(f"{self.address}/healthz", timeout=10) as reply:

@@ -82,6 +82,18 @@ def jsonl(rows):
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
 
 
+def secret_of(link):
+    return link.partition("#")[2]
+
+
+def open_link(client, link):
+    return client.post("/welcome", data={"secret": secret_of(link)})
+
+
+def use_link(client, link, **form):
+    return client.post("/use-link", data={"secret": secret_of(link), **form})
+
+
 @cache
 def _password_hash():
     return passwords.hashed(PASSWORD)

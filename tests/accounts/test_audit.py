@@ -10,7 +10,7 @@ from rankwell.accounts import audit, users
 from rankwell.accounts.tables import audit_events
 from tests.needs import only_sqlite
 from tests.scored import publish
-from tests.world import PASSWORD, jsonl, planted, unjudged
+from tests.world import PASSWORD, jsonl, planted, unjudged, use_link
 
 P, API = "/projects/p", "/api/v1/projects/p"
 
@@ -64,7 +64,7 @@ def test_accounts_tokens_invitations_and_roles_are_recorded_without_their_secret
     admin, mia, ann, newcomer = world["admin"], world["mia"], world["ann"], world.stranger()
     used, revoked = (mia.post(f"{API}/invitations", json={"role": "reviewer"}).json() for _ in range(2))
     mia.delete(f"{API}/invitations/{revoked['id']}")
-    newcomer.post(used["path"], data={"name": "neo", "password": PASSWORD})
+    use_link(newcomer, used["path"], name="neo", password=PASSWORD)
     mia.post(f"{P}/team", data={"name": "neo", "role": "none"})
     assert news("actor", "via", "subject", "project", "details") == [
         ("invitation_made", "mia", "api", None, "p", {"invitation": used["id"], "role": "reviewer"}),
@@ -80,8 +80,8 @@ def test_accounts_tokens_invitations_and_roles_are_recorded_without_their_secret
     ann.post(re.findall(r"/account/tokens/\d+/revoke", made)[-1])
     admin.post(f"/people/{ann.user.id}/sign-out")
     admin.post(f"/people/{ann.user.id}/standing", data={"is_admin": "true"})
-    link = re.search(r"/welcome/[\w-]+", admin.post(f"/people/{ann.user.id}/reset").text)[0]
-    newcomer.post(link, data={"password": PASSWORD})
+    link = re.search(r"/welcome#[\w-]+", admin.post(f"/people/{ann.user.id}/reset").text)[0]
+    use_link(newcomer, link, password=PASSWORD)
     by_whom = [("token_made", "ann"), ("token_revoked", "ann"), ("sessions_ended", "admin")]
     by_whom += [
         ("standing_changed", "admin"),

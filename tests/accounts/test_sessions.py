@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from rankwell.accounts import credentials, links
 from rankwell.core.columns import now
 from tests.needs import only_sqlite
-from tests.world import PASSWORD, unjudged
+from tests.world import PASSWORD, unjudged, use_link
 
 FIREFOX = "Mozilla/5.0 (Windows NT 10.0; Win64; x64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
@@ -73,5 +73,5 @@ def test_accepting_an_invitation_does_not_lengthen_a_session(world):
     with world.db.write() as db:
         link = links.create(db, "invitation", {"role": "annotator"}, project_id=project.id)
     before = world.sql("SELECT * FROM credentials")
-    assert outsider.post(link).headers["location"] == "/projects/p"
+    assert use_link(outsider, link).headers["location"] == "/projects/p"
     assert world.sql("SELECT * FROM credentials") == before

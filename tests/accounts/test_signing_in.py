@@ -4,7 +4,7 @@ import pytest
 
 from rankwell.accounts import links, passwords, sign_in, users
 from tests.needs import only_sqlite
-from tests.world import PASSWORD, unjudged
+from tests.world import PASSWORD, unjudged, use_link
 
 
 def attempt(client, name="ann", password=PASSWORD, **more):
@@ -15,11 +15,11 @@ def test_the_setup_link_makes_one_admin_and_then_every_such_link_is_dead(world):
     with world.db.write() as db:
         first, second = links.create(db, "setup"), links.create(db, "setup")
     browser = world.stranger()
-    assert browser.post(first, data={"name": "ada", "password": "short"}).status_code == 422
-    assert browser.post(first, data={"name": "ada", "password": PASSWORD}).status_code == 303
+    assert use_link(browser, first, name="ada", password="short").status_code == 422
+    assert use_link(browser, first, name="ada", password=PASSWORD).status_code == 303
     assert "Try the sample project" in browser.get("/").text
-    for path in (first, second):
-        assert world.stranger().post(path, data={"name": "eve", "password": PASSWORD}).status_code == 404
+    for link in (first, second):
+        assert use_link(world.stranger(), link, name="eve", password=PASSWORD).status_code == 404
 
 
 def test_signing_in_ignores_the_names_case_and_signing_out_ends_the_session_on_the_server(world):
@@ -73,9 +73,9 @@ def test_over_https_a_cookie_that_a_sibling_domain_could_have_planted_is_ignored
 def test_a_common_password_is_refused_and_the_link_stays_good(world):
     with world.db.write() as db:
         link = links.create(db, "setup")
-    reply = world.stranger().post(link, data={"name": "ada", "password": "Password123"})
+    reply = use_link(world.stranger(), link, name="ada", password="Password123")
     assert reply.status_code == 422 and "most common" in reply.text
-    assert world.stranger().post(link, data={"name": "ada", "password": "only small letters"}).status_code == 303
+    assert use_link(world.stranger(), link, name="ada", password="only small letters").status_code == 303
 
 
 @only_sqlite

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.world import PASSWORD, unjudged
+from tests.world import PASSWORD, open_link, unjudged, use_link
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +11,7 @@ def project(world):
 
 
 def link_in(reply):
-    return re.search(r"/welcome/[\w-]+", reply.text)[0]
+    return re.search(r"/welcome#[\w-]+", reply.text)[0]
 
 
 def invite(world, role="annotator"):
@@ -20,20 +20,20 @@ def invite(world, role="annotator"):
 
 def test_an_invitation_makes_one_account_with_its_role(world):
     path, newcomer = invite(world, "reviewer"), world.stranger()
-    assert newcomer.post(path, data={"name": "MIA", "password": PASSWORD}).status_code == 409
-    assert newcomer.post(path, data={"name": "小明", "password": PASSWORD}).headers["location"] == "/projects/p"
+    assert use_link(newcomer, path, name="MIA", password=PASSWORD).status_code == 409
+    assert use_link(newcomer, path, name="小明", password=PASSWORD).headers["location"] == "/projects/p"
     assert [newcomer.get(page).status_code for page in ("/projects/p/items", "/projects/p/team", "/people")] == [
         200,
         403,
         403,
     ]
-    assert world.stranger().get(path).status_code == 404
+    assert open_link(world.stranger(), path).status_code == 404
 
 
 def test_someone_with_an_account_joins_with_it_and_is_never_demoted(world):
     path = invite(world)
-    assert world["rev"].post(path).status_code == 422
-    world["outsider"].post(path)
+    assert use_link(world["rev"], path).status_code == 422
+    use_link(world["outsider"], path)
     assert world["outsider"].lease() is not None
 
 
@@ -50,7 +50,7 @@ def test_an_invitation_ends(world, ending):
         world["admin"].post(f"/people/{world['mia'].user.id}/reset")
     else:
         world["admin"].post(f"/people/{world['mia'].user.id}/standing", data={"active": False})
-    assert world.stranger().post(path, data={"name": "late", "password": PASSWORD}).status_code == 404
+    assert use_link(world.stranger(), path, name="late", password=PASSWORD).status_code == 404
 
 
 def test_a_reset_shuts_the_old_password_out_and_its_link_sets_a_new_one(world):
@@ -59,13 +59,13 @@ def test_a_reset_shuts_the_old_password_out_and_its_link_sets_a_new_one(world):
     assert (ann.get("/").status_code, ann.post("/api/v1/projects/p/leases").status_code) == (303, 401)
     assert ann.post("/sign-in", data={"name": "ann", "password": PASSWORD}).status_code == 422
     assert ann.post("/sign-in", data={"name": "ann", "password": ""}).status_code == 422
-    ann.post(path, data={"password": "a new password"})
-    assert (ann.get("/").status_code, ann.get(path).status_code) == (200, 404)
+    use_link(ann, path, password="a new password")
+    assert (ann.get("/").status_code, open_link(ann, path).status_code) == (200, 404)
 
 
 def test_an_admin_adds_a_person_who_chooses_their_own_password(world):
     newcomer = world.stranger()
-    newcomer.post(link_in(world["admin"].post("/people", data={"name": "new"})), data={"password": PASSWORD})
+    use_link(newcomer, link_in(world["admin"].post("/people", data={"name": "new"})), password=PASSWORD)
     assert "No projects yet" in newcomer.get("/").text
 
 

@@ -1,7 +1,7 @@
 """Projects, their settings and their teams."""
 
 from tests.needs import only_sqlite
-from tests.world import PASSWORD, unjudged
+from tests.world import PASSWORD, open_link, unjudged, use_link
 
 P = "/api/v1/projects/p"
 
@@ -74,6 +74,6 @@ def test_an_invitation_lets_one_person_in_unless_it_is_revoked(world):
     kept, revoked = (mia.post(f"{P}/invitations", json={"role": "reviewer"}).json() for _ in range(2))
     assert [mia.delete(f"{P}/invitations/{revoked['id']}").status_code for _ in range(2)] == [204, 404]
     assert [one["id"] for one in mia.get(f"{P}/invitations").json()["results"]] == [kept["id"]]
-    assert world.stranger().get(revoked["path"]).status_code == 404
-    world.stranger().post(kept["path"], data={"name": "new", "password": PASSWORD})
+    assert open_link(world.stranger(), revoked["path"]).status_code == 404
+    use_link(world.stranger(), kept["path"], name="new", password=PASSWORD)
     assert mia.get(f"{P}/team").json()["results"][-1] == {"name": "new", "role": "reviewer", "active": True}

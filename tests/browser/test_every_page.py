@@ -93,7 +93,7 @@ def test_forms_answer_in_place_and_keep_what_was_typed(world, site):
     page.get_by_role("link", name="Team").click()
     page.get_by_role("button", name="Create invitation link").click()
     page.get_by_role("button", name="Revoke").wait_for()
-    assert re.fullmatch(rf"http://rankwell.test:{site.port}/welcome/[\w-]+", page.get_by_label("Link").input_value())
+    assert re.fullmatch(rf"http://rankwell.test:{site.port}/welcome#[\w-]+", page.get_by_label("Link").input_value())
     assert world.count("imports") == 1
     assert page.get_by_text("only on this machine").is_hidden()
 

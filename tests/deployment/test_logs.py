@@ -14,7 +14,7 @@ from rankwell.core.logs import Lines
 from tests.generation import generating, mock
 from tests.scored import publish
 from tests.servers import Installation, wait_for
-from tests.world import PASSWORD, jsonl, planted
+from tests.world import PASSWORD, jsonl, planted, secret_of, use_link
 
 TEXT = "A user's private words"
 CRASH = "import sys; from rankwell.core import logs; logs.start('web'); {}[sys.argv[1]]"
@@ -102,8 +102,8 @@ def test_every_process_logs_json_and_no_planted_secret_whatever_fails(world, red
     with rankwell.start("serve"), mock.serving() as endpoint, client:
         client.post("/sign-in", data={"name": PASSWORD, "password": PASSWORD})
         client.get("/projects/p/items", params={"q": TEXT})
-        client.get(invitation + "/mistyped")
-        assert client.post(invitation, data={"name": "neo", "password": PASSWORD}).status_code == 500
+        client.get(f"/welcome/{secret_of(invitation)}/mistyped")
+        assert use_link(client, invitation, name="neo", password=PASSWORD).status_code == 500
         assert client.post("/projects/p/settings/guidelines", data={"markdown": TEXT}).status_code == 500
         upload = client.post("/api/v1/projects/p/imports", files={"file": jsonl(planted(1, start=99, chosen=TEXT))})
         client.post(f"/api/v1/projects/p/imports/{upload.json()['id']}/start", json={})
@@ -126,7 +126,7 @@ def test_every_process_logs_json_and_no_planted_secret_whatever_fails(world, red
     assert {line["process"] for line in lines} == {"serve", "web", "worker", "beat", "scorer"}
     assert {line["process"] for line in lines if "CheckViolation" in line.get("traceback", "")} == {"web", "worker"}
     requests = {(line.get("route"), line["status"], line.get("user")) for line in lines if "status" in line}
-    assert {("/welcome/{secret}", 500, "neo"), ("/api/v1/projects/{project}/imports", 201, "mia")} <= requests
+    assert {("/use-link", 500, "neo"), ("/api/v1/projects/{project}/imports", 201, "mia")} <= requests
     secrets = [
         PASSWORD,
         "$argon2",

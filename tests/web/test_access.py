@@ -19,7 +19,7 @@ IMPORT, GENERATION = "/imports/{import_id}", "/generations/{generation_id}"
 LEAST = {
     "stranger": [
         "GET /healthz", "GET /livez", "GET /sign-in", "POST /sign-in", "POST /display",
-        "GET /welcome/{secret}", "POST /welcome/{secret}",
+        "GET /welcome", "POST /welcome", "POST /use-link", "GET /welcome/{secret}",
         "POST /api/v1/rewards/v{number}/{template}/{secret}", "GET /api/v1/openapi.json",
     ],
     "outsider": [

@@ -18,7 +18,6 @@ def test_an_oversized_request_is_refused_in_a_sentence(world):
         "/projects/p/runs/0",
         "/projects/a%00b",
         "/projects/p/items?q=%00",
-        "/welcome/%00",
         "/nowhere",
     ],
 )
@@ -48,5 +47,5 @@ def test_a_crash_shows_no_detail_and_keeps_the_security_headers(world):
     assert reply.status_code == 500 and "not a time" not in reply.text and "content-security-policy" in reply.headers
 
 
-def test_a_spent_link_leads_a_stranger_to_sign_in(world):
-    assert '<a href="/">Sign in</a>' in world.stranger().get("/welcome/spent").text
+def test_an_error_page_leads_a_stranger_to_sign_in(world):
+    assert '<a href="/">Sign in</a>' in world.stranger().get("/nowhere").text

@@ -15,7 +15,7 @@ from rankwell.web import looking
 from rankwell.web.api.items import described
 from tests.needs import only_sqlite
 from tests.scored import publish
-from tests.world import planted, unjudged
+from tests.world import open_link, planted, unjudged
 
 RARE = [
     index
@@ -102,7 +102,7 @@ def test_a_large_project_is_out_of_reach_at_once_and_its_rows_go_in_batches(worl
     admin = world["admin"]
     assert [one["name"] for one in admin.get("/api/v1/projects").json()["results"]] == ["other"]
     gone = [world["ann"].judge(lease, best=0), admin.get("/projects/p"), admin.get(f"/projects/DELETED {old.id}")]
-    assert [reply.status_code for reply in (*gone, world.stranger().get(invitation))] == [404] * 4
+    assert [reply.status_code for reply in (*gone, open_link(world.stranger(), invitation))] == [404] * 4
     with pytest.raises(NotFoundError), world.db.write() as db:
         projects.hold(db, old.id)
     world.load(planted(1))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import quote
 
 import sqlalchemy as sa
 
@@ -37,7 +38,12 @@ def create(db: sa.Connection, kind: LinkKind, grant: dict[str, Any] | None = Non
     link_id = db.scalar(links.insert().values(**values, **references).returning(links.c.id))
     if kind == "invitation":
         audit.record(db, "invitation_made", references["project_id"], invitation=link_id, **grant or {})
-    return f"/welcome/{secret}"
+    return path_of(secret)
+
+
+def path_of(secret: str) -> str:
+    """With the secret as its fragment, which reaches no proxy, log or other site."""
+    return f"/welcome#{quote(secret)}"
 
 
 def find(db: sa.Connection, secret: str) -> Link:

@@ -42,7 +42,7 @@ class Tracking:
 
 
 def _log(scope: Scope, actor: audit.Actor, status: int, seconds: float) -> None:
-    """By the route's template: the paths of one-time links and score-only URLs are secrets, and a query holds text."""
+    """By the route's template: a path may hold a secret, as a score-only URL's does, and a query holds text."""
     is_notable = status in (403, 429) or seconds > SLOW_SECONDS
     level = logging.WARNING if status >= 500 else logging.INFO if is_notable else logging.DEBUG
     if log.isEnabledFor(level):

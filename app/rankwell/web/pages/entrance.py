@@ -37,14 +37,28 @@ def check_password(request: Request, name: Text = "", password: Text = "", next:
         return enter(db, request, user, local_path(next))
 
 
+@public.get("/welcome")
+def welcome_page(request: Request) -> Response:
+    with deployment_of(request).db.read() as db:
+        request.state.user = session_user(db, request)
+    return page(request, "welcome.html")
+
+
 @public.get("/welcome/{secret}")
-def welcome_page(request: Request, secret: str) -> Response:
+def earlier_link(request: Request, secret: str) -> Response:
+    """As releases up to 0.3.0 made them."""
+    return redirect(request, links.path_of(secret))
+
+
+@public.post("/welcome")
+def open_link(request: Request, secret: Text = "") -> Response:
     with deployment_of(request).db.read() as db:
         opened = links.find(db, secret)
         request.state.user = session_user(db, request)
         return page(
             request,
-            "welcome.html",
+            "parts/welcome.html",
+            secret=secret,
             opened=opened,
             invited_to=opened.project_id and projects.get(db, opened.project_id),
             owner=opened.user_id and users.get(db, opened.user_id),
@@ -52,8 +66,8 @@ def welcome_page(request: Request, secret: str) -> Response:
         )
 
 
-@public.post("/welcome/{secret}")
-def use_link(request: Request, secret: str, name: Text = "", password: Text = "") -> Response:
+@public.post("/use-link")
+def use_link(request: Request, secret: Text = "", name: Text = "", password: Text = "") -> Response:
     database = deployment_of(request).db
     with database.read() as db:
         opened = links.find(db, secret)
