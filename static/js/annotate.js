@@ -11,6 +11,7 @@ const RECOUNT = 60_000;
 const RETRY = 2_000;
 
 const stage = document.getElementById("stage");
+const panel = document.getElementById("guidelines");
 const undoButton = document.getElementById("undo");
 const flagDialog = document.getElementById("flag");
 const unsent = drafts("draft");
@@ -103,7 +104,6 @@ function show(html) {
 }
 
 async function showGuidelines(version) {
-  const panel = document.getElementById("guidelines");
   if (panel.firstElementChild.dataset.version === version) return;
   const reply = await get("guidelines");
   if (!reply?.ok) return setTimeout(() => board?.item.dataset.guidelines === version && showGuidelines(version), RETRY);
@@ -134,6 +134,7 @@ function count(judged, left) {
 async function recount() {
   const before = last;
   const reply = await get("progress");
+  if (reply?.status === 401) return load(); // which finds that the session has ended, and clears the page
   if (!reply?.ok) return;
   const counted = await reply.json();
   if (busy || before !== last) return; // it may or may not include the verdict that crossed it

@@ -27,13 +27,30 @@ document.addEventListener("htmx:error", (event) => {
 
 document.addEventListener("input", (event) => event.target.form?.querySelector(".reply > p.good")?.remove());
 
-// Signing out clears this browser's drafts. A verdict that was given and has not arrived stays: it exists nowhere else.
-document.querySelector("form[action='/sign-out']")?.addEventListener("submit", () => {
-  sessionStorage.clear();
+// A verdict that was given and has not arrived stays: it exists nowhere else.
+function clearDrafts(keptUser) {
   for (const key of Object.keys(localStorage)) {
-    if (/^rankwell:(?!view:)/.test(key) && !JSON.parse(localStorage.getItem(key)).sent) localStorage.removeItem(key);
+    const user = /^rankwell:\w+:(\d+):/.exec(key)?.[1];
+    if (user && user !== keptUser && !JSON.parse(localStorage.getItem(key))?.sent) localStorage.removeItem(key);
   }
-});
+}
+
+const { owner } = document.body.dataset;
+if (owner) clearDrafts(owner.split(":")[0]); // of those who left this browser without signing out
+
+const signOut = document.querySelector("form[action='/sign-out']");
+if (signOut) {
+  const otherTabs = new BroadcastChannel("rankwell:sign-out");
+  signOut.addEventListener("submit", () => {
+    sessionStorage.clear();
+    clearDrafts();
+    otherTabs.postMessage(null);
+  });
+  otherTabs.addEventListener("message", () => {
+    sessionStorage.clear();
+    location.replace("/sign-in");
+  });
+}
 
 document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);

@@ -22,6 +22,12 @@ export function alert(name, text) {
   }
 }
 
+export function showSignedOut() {
+  for (const part of document.querySelectorAll(".bench, .earlier")) part.remove();
+  sessionStorage.clear();
+  alert("signed-out");
+}
+
 for (const [name, on] of Object.entries(DEFAULTS)) {
   setView(name, JSON.parse(localStorage.getItem(`rankwell:view:${name}`) ?? on));
   switchFor(name).addEventListener("click", () => {

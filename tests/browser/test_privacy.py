@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from tests.browser.desk import LAN_HOST
+from tests.browser.desk import LAN_HOST, Desk, submit_credentials
 from tests.scored import publish
 from tests.world import PASSWORD, planted, unjudged
 
@@ -42,3 +42,41 @@ def test_signing_out_clears_a_half_made_ranking_but_not_a_verdict_that_has_yet_t
     desk.page.get_by_role("button", name="Sign out").click()
     desk.page.wait_for_url("**/sign-in")
     assert desk.page.evaluate("[Object.keys(localStorage), sessionStorage.length]") == [["rankwell:draft:9:9:9"], 0]
+
+
+def test_signing_out_clears_the_other_tabs_too(annotate):
+    desk = annotate(unjudged(2))
+    desk.finish("1")
+    (other := desk.page.context.new_page()).goto("/")
+    other.locator(".menu summary").click()
+    other.get_by_role("button", name="Sign out").click()
+    desk.page.wait_for_url("**/sign-in")
+    assert desk.page.evaluate("sessionStorage.length") == 0
+
+
+def test_an_idle_page_drops_its_texts_within_a_minute_of_the_sessions_end_and_keeps_the_draft(world, site):
+    world.load(unjudged(1, responses=3))
+    page = site.open("ann", "/livez")
+    page.clock.install()
+    page.goto("/projects/p/annotate")
+    Desk(page).ready().press("2")
+    world.sql("DELETE FROM credentials")
+    page.clock.fast_forward("01:00")
+    expect(page.get_by_text("You have been signed out")).to_be_visible()
+    assert "Question 0" not in page.content()
+    assert page.evaluate(f"[{DRAFTS}, sessionStorage.length]") == [1, 0]
+
+
+def test_the_next_user_of_a_browser_clears_a_draft_but_leaves_an_unsent_verdict_to_its_owner(world, annotate):
+    desk, _ = annotate(unjudged(2)), world["bob"]
+    desk.page.evaluate("localStorage.setItem('rankwell:draft:9:9:9', JSON.stringify({note: 'Half made'}))")
+    world.sql("DELETE FROM credentials")
+    desk.press("2")
+    expect(desk.page.get_by_text("You have been signed out")).to_be_visible()
+    (other := desk.page.context.new_page()).goto("/sign-in?next=/projects/p/annotate")
+    submit_credentials(other, "bob")
+    Desk(other).ready().page.wait_for_timeout(4000)  # the longest pause between a page's tries
+    assert other.evaluate("Object.values(localStorage).map((kept) => 'sent' in JSON.parse(kept))") == [True]
+    desk.page.get_by_role("link", name="Sign in and carry on").click()
+    submit_credentials(desk.page, "ann")
+    expect(desk.page.get_by_text("You have judged 1")).to_be_visible()
