@@ -7,7 +7,7 @@ import shutil
 import socket
 import ssl
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx2
@@ -104,6 +104,19 @@ def test_limits_and_the_audit_log_go_by_the_clients_address_whatever_it_claims(p
     assert "Secure" not in reply.headers["set-cookie"] and "FORWARDED_ALLOW_IPS" in proxy.rankwell.log.read_text()
     seen = proxy.world.sql("SELECT address FROM audit_events WHERE subject = 'bob' AND via = 'page' ORDER BY id")
     assert [address for (address,) in seen] == ["127.0.0.5"] * 10 + ["127.0.0.6", "127.0.0.7"]
+
+
+def test_the_body_of_a_request_to_upgrade_is_not_read_as_another_request(proxy):
+    """A proxy that passes `Upgrade` on would hand the second reply to its next client."""
+    body = b"GET /livez HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+    head = b"POST /nowhere HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"
+    with socket.create_connection(("127.0.0.1", proxy.rankwell.port), timeout=30) as connection:
+        connection.sendall(head + b"Content-Length: %d\r\n\r\n" % len(body))
+        replies = connection.recv(2**16)
+        with suppress(ConnectionError):
+            connection.sendall(body)
+            replies += connection.makefile("rb").read()
+    assert re.findall(rb"HTTP/1.1 (\d+)", replies) == [b"404"]
 
 
 def test_a_large_upload_goes_in_and_an_export_streams_out(proxy):
