@@ -3,12 +3,11 @@
 import json
 from dataclasses import asdict
 from datetime import datetime
-from typing import Annotated, Any, get_args
+from typing import Annotated, cast, get_args
 
 import typer
 
-from rankwell.cli.exporting import day_option
-from rankwell.cli.output import AsJson, print_json, say
+from rankwell.cli.output import AsJson, day_option, print_json, say
 from rankwell.core.errors import UserError
 from rankwell.core.text import printable
 
@@ -30,12 +29,11 @@ def audit(
     from rankwell.accounts.audit import Kind
     from rankwell.core.deployment import Deployment
 
-    kinds: dict[str | None, Any] = {name: name for name in get_args(Kind)}
-    if kind and kind not in kinds:
+    if kind and kind not in get_args(Kind):
         raise UserError("--kind must be one of %(kinds)s.", kinds=", ".join(get_args(Kind)))
     days = since.date() if since else None, until.date() if until else None
     with Deployment.open().db.read() as db:
-        events = audit_search.search(db, audit_search.Filter(kinds.get(kind), user, project, *days), limit)
+        events = audit_search.search(db, audit_search.Filter(cast(Kind | None, kind), user, project, *days), limit)
     if as_json:
         return print_json({"events": [asdict(event) | {"at": event.at.isoformat()} for event in events]})
     for event in events:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rankwell.cli.imports import SUMMARY, watching
-from rankwell.cli.output import AsJson, ProjectName, print_json, say
+from rankwell.cli.imports import SUMMARY
+from rankwell.cli.output import AsJson, ProjectName, print_json, say, say_problem
+from rankwell.cli.watching import watching
 from rankwell.core.errors import UserError
 from rankwell.formats.options import Best, Mapping, Options
 from rankwell.formats.rows import FileError, Labeller, OptionError, Split
@@ -151,8 +152,8 @@ def _show(path: Path, made: "Preview") -> None:
         for rank, response in zip(ranks, row.responses, strict=True):
             mark = "" if rank is None else f"{rank}." if rank > 1 else "tie" if ranks.count(1) > 1 else "best"
             typer.echo(f"  {mark:>4}  {_brief(response.text)}")
-    for problem in map(plain_problem, made.problems):
-        say(f"{path}, line {problem['line'] or 'unknown'}: {problem['cause']}")
+    for problem in made.problems:
+        say_problem(path, plain_problem(problem))
 
 
 def _brief(text: str) -> str:

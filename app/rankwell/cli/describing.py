@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+NO_MODEL = "There is no model yet. `rankwell train` makes one."
+
 _DECISIONS = {
     "first": "went live: no version was live, and its validation loss is below a constant model's",
     "no_worse": "went live: its validation loss is no worse than that of the version it replaced",
@@ -30,7 +32,7 @@ def sentences(report: dict[str, Any]) -> Iterator[str]:
     if report["synthetic"]:
         yield "This is the sample project: its data is synthetic and model-labelled."
     if report["version"] is None:
-        yield "There is no model yet. `rankwell train` makes one."
+        yield NO_MODEL
     else:
         yield from _of_version(report)
     if report["agreement"]["alpha"] is not None:

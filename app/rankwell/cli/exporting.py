@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from rankwell.cli.opening import open_project
-from rankwell.cli.output import ProjectName, output_file, progress_bar, say
+from rankwell.cli.output import OutputFile, ProjectName, day_option, output_file, progress_bar, say
 from rankwell.core.errors import UserError
 from rankwell.formats.rows import Split
 from rankwell.formats.writing import Container, Format, dataset_entry
@@ -23,10 +23,6 @@ _FORMATS = (
     "trl, sharegpt, openai: a row for each preference. judgments: a row for each, in full. "
     "csv: a table of two responses and the winner. items: every prompt and response, without verdicts."
 )
-
-
-def day_option(meaning: str) -> Any:
-    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=meaning)
 
 
 @app.command()
@@ -47,10 +43,7 @@ def export(
         typer.Option(help="Only these judgments. human is annotated here or imported."),
     ] = None,
     consensus: Annotated[bool, typer.Option("--consensus", help="A row for each pair, by its votes.")] = False,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", dir_okay=False, help="The file to write. [default: standard output]"),
-    ] = None,
+    output: OutputFile = None,
     dataset_info: Annotated[
         Path | None,
         typer.Option(dir_okay=False, help="With --format sharegpt: LLaMA-Factory's dataset_info.json, to add it to."),

@@ -1,17 +1,13 @@
 """Commands that list a project's imports, and finish or undo one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from rankwell.cli.opening import open_project
-from rankwell.cli.output import AsJson, ProjectName, print_json, progress_bar, say
-
-if TYPE_CHECKING:
-    from rankwell.core.monitor import Watch
+from rankwell.cli.output import AsJson, ProjectName, print_json, say
+from rankwell.cli.watching import watching
 
 app = typer.Typer(help="List a project's imports, and finish or undo one.", no_args_is_help=True)
 
@@ -66,17 +62,3 @@ def undo(project: ProjectName, number: Number) -> None:
     with watching(f"Import {number}") as watch:
         foreground.undo(*open_project(project), number, watch)
     say(f"Import {number} is undone.")
-
-
-@contextmanager
-def watching(name: str) -> Iterator["Watch"]:
-    with progress_bar() as bar:
-        task = bar.add_task(name, total=None)
-
-        def watch(event: dict[str, Any]) -> None:
-            if event["event"] == "progress":
-                bar.update(task, completed=event["done"], total=event["total"])
-            elif event["event"] == "rejected":
-                say(f"{name}, line {event['line']}: {event['cause']}")
-
-        yield watch

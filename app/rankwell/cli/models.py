@@ -1,18 +1,24 @@
 """Commands that train a model, test it and report on it."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rankwell.cli import describing
 from rankwell.cli.opening import open_project
-from rankwell.cli.output import AsJson, ProjectName, print_json, say
+from rankwell.cli.output import AsJson, ProjectName, print_json, say, say_problem
 from rankwell.cli.watching import watching
 from rankwell.core.errors import UserError
 from rankwell.training.recipe import MAX_VERSION, Method, Preset, Recipe
 
+if TYPE_CHECKING:
+    from rankwell.core.deployment import Deployment
+    from rankwell.projects.projects import Project
+
 app = typer.Typer()
+
+_ADDED = "Added {pairs:,} pairs from {rows:,} rows; {rejected:,} rejected, {no_winner:,} with no winner."
 
 
 @app.command()
@@ -80,13 +86,11 @@ def train(
 @app.command("report")
 def show_report(project: ProjectName, as_json: AsJson = False) -> None:
     """Report on the live version or, while none is live, the newest."""
-    from rankwell.core.deployment import Deployment
-    from rankwell.projects import projects
     from rankwell.registry import versions
     from rankwell.reports.report import report
 
-    with Deployment.open().db.snapshot() as db:
-        found = projects.named(db, project)
+    deployment, found = open_project(project)
+    with deployment.db.snapshot() as db:
         _print(report(db, found, versions.current(db, found.id)), as_json)
 
 
@@ -99,27 +103,13 @@ def evaluate(
 ) -> None:
     """Have every retained version score the project's evaluation sets, which are never trained on."""
     from rankwell.projects import projects
-    from rankwell.registry import set_files, sets, versions
+    from rankwell.registry import sets, versions
     from rankwell.reports.report import set_results
     from rankwell.training import foreground
 
     deployment, found = open_project(project)
     if file:
-        with file.open("rb") as opened:
-            made = set_files.read(opened)
-        for problem in made.problems:
-            place = f"{file}, line {problem['line']}" if problem["line"] else file
-            say(f"{place}: {problem['message'] % problem['values']}")
-        if not made.prompts:
-            raise UserError("No evaluation set was added.")
-        content = made.content()
-        with deployment.db.write() as db:
-            sets.add(db, projects.lock(db, found.id), name or file.name.partition(".")[0], made, content)
-        say(
-            "Added {pairs:,} pairs from {rows:,} rows; {rejected:,} rejected, {no_winner:,} with no winner.".format_map(
-                made.counts
-            )
-        )
+        _add_set(deployment, found, file, name or file.name.partition(".")[0])
     with deployment.db.write() as db:
         for stored in sets.of_project(db, projects.lock(db, found.id).id):
             sets.retry(db, found, stored.id)
@@ -136,6 +126,23 @@ def evaluate(
         f"Version {row['version']} on {describing.of_set(*result)}" for row in rows for result in row["sets"].items()
     ]
     typer.echo("\n".join(lines) or "Nothing was scored: that takes a version and an evaluation set.")
+
+
+def _add_set(deployment: "Deployment", project: "Project", file: Path, name: str) -> None:
+    from rankwell.projects import projects
+    from rankwell.registry import set_files, sets
+    from rankwell.transfer.preview import plain_problem
+
+    with file.open("rb") as opened:
+        made = set_files.read(opened)
+    for problem in made.problems:
+        say_problem(file, plain_problem(problem))
+    if not made.prompts:
+        raise UserError("No evaluation set was added.")
+    content = made.content()
+    with deployment.db.write() as db:
+        sets.add(db, projects.lock(db, project.id), name, made, content)
+    say(_ADDED.format_map(made.counts))
 
 
 def _print(report: dict[str, Any], as_json: bool) -> None:

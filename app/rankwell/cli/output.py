@@ -1,13 +1,13 @@
-"""What commands print. Results go to standard output, and everything else to standard error."""
+"""What commands print, and the options that they share. Results go to standard output, the rest to standard error."""
 
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ProjectName = Annotated[str, typer.Argument(metavar="PROJECT", help="The project's name.")]
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", "-o", dir_okay=False, help="The file to write. [default: standard output]")
+]
+
+
+def day_option(meaning: str) -> Any:
+    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=meaning)
 
 
 def say(message: str, level: int = logging.INFO) -> None:
@@ -28,6 +35,12 @@ def say(message: str, level: int = logging.INFO) -> None:
         return logging.getLogger(__name__).log(level, "%s", message)
     # Through sys.stderr as it is now: a progress bar replaces it, to print such lines above itself.
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def say_problem(file: Path | str, problem: Mapping[str, Any]) -> None:
+    """It has a `cause`, and a `line` unless it is of the whole file."""
+    place = f"{file}, line {problem['line']}" if problem["line"] else file
+    say(f"{place}: {problem['cause']}")
 
 
 def print_json(value: object) -> None:

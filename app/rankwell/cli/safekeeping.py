@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rankwell.cli.output import AsJson, print_json, progress_bar, say
+from rankwell.cli.output import AsJson, print_json, say
+from rankwell.cli.watching import stages
 from rankwell.core.errors import UserError
 
 if TYPE_CHECKING:
-    from rich.progress import TaskID
-
     from rankwell.safekeeping.archive import Manifest
     from rankwell.safekeeping.progress import Progress
 
@@ -122,14 +121,5 @@ def _summary(file: Path, manifest: "Manifest") -> dict[str, Any]:
 @contextmanager
 def _working() -> Iterator["Progress"]:
     gc.set_threshold(_OBJECTS_A_COLLECTION)
-    with progress_bar() as bar:
-        stages: dict[str, TaskID] = {}
-
-        def show(stage: str, done: int, total: int | None) -> None:
-            if stage not in stages:
-                for earlier in stages.values():
-                    bar.update(earlier, visible=False)
-                stages[stage] = bar.add_task(stage, total=total)
-            bar.update(stages[stage], completed=done, total=total, visible=True)
-
+    with stages() as show:
         yield show

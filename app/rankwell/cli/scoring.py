@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rankwell.cli.opening import open_project
-from rankwell.cli.output import ProjectName
+from rankwell.cli.output import OutputFile, ProjectName
 from rankwell.core.errors import UserError
 from rankwell.training.recipe import MAX_VERSION
 
@@ -28,10 +28,7 @@ def score(
         int | None,
         typer.Option("--version", min=1, max=MAX_VERSION, help="The version that scores. [default: the live one]"),
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", dir_okay=False, help="The file to write. [default: standard output]"),
-    ] = None,
+    output: OutputFile = None,
 ) -> None:
     """Add "scores" to each row of a prompt and its responses."""
     from rankwell.serving import asking

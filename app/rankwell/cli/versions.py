@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rankwell.cli.describing import NO_MODEL
+from rankwell.cli.opening import open_project
 from rankwell.cli.output import AsJson, ProjectName, print_json, say
 from rankwell.training.recipe import MAX_VERSION
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from rankwell.projects.projects import Project
+    from rankwell.registry.versions import Version
 
 app = typer.Typer(help="Work with a project's trained models.", no_args_is_help=True)
 
@@ -25,34 +28,18 @@ _BY = "rankwell model"  # where a page names who promoted a version
 @app.command("list")
 def list_versions(project: ProjectName, as_json: AsJson = False) -> None:
     """List the versions, oldest first."""
-    from rankwell.core.deployment import Deployment
-    from rankwell.projects import projects
     from rankwell.registry import versions
-    from rankwell.reports.report import missing_test_prompts
 
-    with Deployment.open().db.read() as db:
-        every = versions.of_project(db, projects.named(db, project).id)
-    rows = []
-    for version in every:
-        states = {"live": version.live, "pinned": version.pinned, "pruned": version.pruned_at is not None}
-        rows.append({"version": version.number, **states, "decision": version.decision, "test": version.newest_test})
-        if not as_json:
-            test = version.newest_test
-            figures = "too little test data"
-            if test and not missing_test_prompts(test):
-                figures = "{accuracy:.1%} ({low:.1%} to {high:.1%}) on {pairs:,} pairs".format_map(test)
-                figures += ", by model labels" * test["model_labelled"]
-            columns = [
-                f"{version.number:>4}",
-                f"{version.created_at:%Y-%m-%d %H:%M}",
-                version.recipe["method"],
-                figures,
-            ]
-            typer.echo("  ".join([*columns, *(name for name, holds in states.items() if holds)]))
+    deployment, found = open_project(project)
+    with deployment.db.read() as db:
+        every = versions.of_project(db, found.id)
     if as_json:
+        rows = [{"version": v.number, **_states(v), "decision": v.decision, "test": v.newest_test} for v in every]
         print_json({"versions": rows})
-    elif not rows:
-        say("There is no model yet. `rankwell train` makes one.")
+    elif every:
+        typer.echo("\n".join(map(_line, every)))
+    else:
+        say(NO_MODEL)
 
 
 @app.command("export")
@@ -66,13 +53,11 @@ def export_model(
     as_json: AsJson = False,
 ) -> None:
     """Write a version as a plain transformers folder."""
-    from rankwell.core.deployment import Deployment
-    from rankwell.projects import projects
     from rankwell.registry import exports, versions
 
-    deployment = Deployment.open()
+    deployment, found = open_project(project)
     with deployment.db.read() as db:
-        version = versions.with_weights(db, projects.named(db, project), number)
+        version = versions.with_weights(db, found, number)
     exports.copy(deployment, version, folder)
     if as_json:
         print_json({"version": version.number, "live": version.live, "folder": str(folder)})
@@ -110,6 +95,21 @@ def pin(project: ProjectName, number: Number) -> None:
 def unpin(project: ProjectName, number: Number) -> None:
     """Let a version be replaced and pruned again."""
     _set_pinned(project, number, False)
+
+
+def _states(version: "Version") -> dict[str, bool]:
+    return {"live": version.live, "pinned": version.pinned, "pruned": version.pruned_at is not None}
+
+
+def _line(version: "Version") -> str:
+    from rankwell.reports.report import missing_test_prompts
+
+    figures = "too little test data"
+    if (test := version.newest_test) and not missing_test_prompts(test):
+        figures = "{accuracy:.1%} ({low:.1%} to {high:.1%}) on {pairs:,} pairs".format_map(test)
+        figures += ", by model labels" * test["model_labelled"]
+    columns = [f"{version.number:>4}", f"{version.created_at:%Y-%m-%d %H:%M}", version.recipe["method"], figures]
+    return "  ".join([*columns, *(name for name, holds in _states(version).items() if holds)])
 
 
 def _set_pinned(project: str, number: int, pinned: bool) -> None:
