@@ -189,6 +189,29 @@ def test_the_page_names_every_kind_shows_text_as_text_and_keeps_its_filter(world
 
 
 @only_sqlite
+@pytest.mark.parametrize(
+    ("kind", "details", "words"),
+    [
+        ("role_set", {"role": "none", "was": "reviewer"}, "Off the team · before: Reviewer"),
+        ("standing_changed", {"admin": False, "active": False}, "Not an admin · Deactivated"),
+        ("version_promoted", {"version": 2, "was": 1}, "Version 2 · in place of version 1"),
+        ("data_exported", {"format": "csv", "annotators": ["a", "b"]}, "Table · judged by a, b"),
+        ("data_exported", {"format": "retired", "other": 1}, "retired · other: 1"),
+    ],
+)
+def test_the_page_gives_an_events_details_in_words(world, kind, details, words):
+    with world.db.write() as db:
+        audit.record(db, kind, **details)
+    assert words in re.sub("</?bdi>", "", world["admin"].get("/audit").text)
+
+
+@only_sqlite
+def test_a_name_that_nobody_can_have_is_mended_in_the_pages_own_form(world):
+    page = world["admin"].get("/audit", params={"user": "a/b"}).text
+    assert "cannot be a name" in page and 'value="a/b"' in page
+
+
+@only_sqlite
 def test_commands_are_recorded_with_the_systems_user_and_read_by_a_command(world):
     world.load(planted(1))
     rankwell = world.installation()

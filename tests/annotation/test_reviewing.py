@@ -1,6 +1,7 @@
 """The reviewer's queue, and what runs and exports make of a verdict."""
 
 import json
+import re
 
 from rankwell.training import schedule, snapshot
 from tests.needs import only_sqlite
@@ -86,6 +87,14 @@ def test_flags_and_likely_errors_wait_until_they_are_settled(world):
 
 
 @only_sqlite
+def test_each_empty_list_leads_to_the_next_and_the_last_to_the_dashboard(world):
+    world.load(unjudged(1))
+    paths = ["/projects/p/review"]
+    while "review" in paths[-1]:
+        paths.append(re.search(r'class="button primary" href="([^"]+)"', world["rev"].get(paths[-1]).text)[1])
+    assert paths[1:] == ["/projects/p/review?show=flagged", "/projects/p/review?show=doubted", "/projects/p"]
+
+
 def test_gold_is_made_from_a_reviewed_item_and_shows_how_people_do(world):
     world.load(unjudged(2, responses=3), split="train")
     assert world["rev"].put(f"{API}/items/1/gold", json={"gold": True}).status_code == 409

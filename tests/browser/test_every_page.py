@@ -112,6 +112,16 @@ def test_a_phone_shows_who_did_each_thing_in_the_audit_log(world, site):
     assert page.eval_on_selector(".table", "table => table.scrollWidth <= table.clientWidth")
 
 
+def test_next_page_keeps_its_place_from_page_to_page(world, site):
+    world.load(planted(101))
+    page = site.open("rev", "/projects/p/items")
+    onward = page.get_by_role("link", name="Next page")
+    before = onward.bounding_box()["x"]
+    onward.click()
+    page.get_by_role("link", name="First page").wait_for()
+    assert onward.bounding_box()["x"] == before
+
+
 def test_a_slip_of_the_finger_makes_no_admin(world, site):
     world.load(planted(2))
     name, asked = world["ann"].user.name, []

@@ -77,6 +77,11 @@ def test_clicks_rank_and_enter_then_submits(world, annotate):
     assert stored_ranks(world, desk.finish("Enter")) == [2, 1, 1]
 
 
+def test_three_responses_on_a_laptop_say_what_their_buttons_do(annotate):
+    desk = annotate(unjudged(1, 3), browser={"viewport": {"width": 1200, "height": 700}})
+    assert desk.card(1).get_by_text("Rank next").evaluate("label => label.clientWidth >= label.scrollWidth")
+
+
 def test_dragging_ranks_and_ties(world, annotate):
     desk = annotate(unjudged(1, responses=4))
     for source, target, across in [(3, 1, 0.1), (2, 1, 0.5), (4, 3, 0.9)]:

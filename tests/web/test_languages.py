@@ -42,6 +42,11 @@ def test_no_template_has_words_outside_the_catalogue():
     assert loose == {}
 
 
+def test_a_figure_has_a_true_minus_unless_it_rounds_to_zero():
+    figures = environment("en").from_string("{{ -0.126 | decimal }} {{ -0.001 | decimal }} {{ -0.025 | points }}")
+    assert figures.render() == "−0.13 0.00 −2.5"
+
+
 @only_sqlite
 def test_errors_follow_the_browsers_language_and_the_api_stays_in_english(world):
     world.load(jsonl(planted(1)) + b"[]\n")

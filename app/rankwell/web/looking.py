@@ -9,6 +9,7 @@ from rankwell.core.scanning import Scan
 from rankwell.reports.browsing import PAGE_SIZE
 
 SECONDS = 0.05
+MAX_SEARCH = 500  # characters
 
 Cursor = Annotated[int, Query(ge=0, le=MAX_ID)]
 _IDS = rf"^([0-9]{{1,18}}(,[0-9]{{1,18}}){{0,{PAGE_SIZE}}})?$"

@@ -41,8 +41,9 @@ def environment(language: str) -> jinja2.Environment:
         "markdown": markdown.render,
         "coloured": colouring.coloured,
         "number": "{:,}".format,
-        "percent": "{:.1%}".format,
-        "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
+        "percent": lambda share, places=1: f"{share:.{places}%}",
+        "decimal": _decimal,
+        "points": lambda share: _decimal(100 * share, 1, sign="+"),
         "renamed": chart_points.renamed,
         "set_points": chart_points.of_set,
         "utc": _utc,
@@ -98,6 +99,11 @@ def attachment(name: str) -> dict[str, str]:
 def local_path(path: str) -> str:
     """A return address from a form or query, made harmless if it leads off this site."""
     return quote(path, safe="/?&=%+") if path.startswith("/") and not path.startswith("//") else "/"
+
+
+def _decimal(value: float, places: int = 2, sign: str = "-") -> str:
+    """With a true minus, which a value that rounds to zero does not get."""
+    return f"{value:{sign}z.{places}f}".replace("-", "−")
 
 
 def _utc(moment: datetime) -> str:

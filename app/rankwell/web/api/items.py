@@ -22,10 +22,9 @@ from rankwell.web.access import Manager, Reviewer, RowId
 from rankwell.web.api.figures import Message, StoredResponse
 from rankwell.web.api.paging import Page, Paged
 from rankwell.web.bodies import Body, Reply
+from rankwell.web.looking import MAX_SEARCH
 
 router = APIRouter(prefix="/projects/{project}/items")
-
-MAX_SEARCH = 500
 
 
 class _Item(Reply):

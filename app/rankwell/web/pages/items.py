@@ -12,7 +12,7 @@ from rankwell.reports import browsing
 from rankwell.reports.browsing import PAGE_SIZE, Show
 from rankwell.reports.review_queue import Kind
 from rankwell.web.access import Manager, Reviewer, RowId
-from rankwell.web.looking import Cursor, Looking
+from rankwell.web.looking import MAX_SEARCH, Cursor, Looking
 from rankwell.web.rendering import link, page, redirect
 
 router = APIRouter(prefix="/projects/{project}/items")
@@ -20,12 +20,14 @@ router = APIRouter(prefix="/projects/{project}/items")
 
 @router.get("")
 def items_page(visit: Reviewer, scan: Looking, show: Show = "all", q: str = "", after: Cursor = 0) -> Response:
-    words = text.checked(q, 500)
+    words = text.checked(q, MAX_SEARCH)
     with visit.db.snapshot() as db:
         rows = browsing.search(db, visit.project, show, words, scan, PAGE_SIZE + 1)
         prompts_await = not (rows or words or after) and show == "all" and needs.any_awaits(db, visit.project.id)
     context = {"show": show, "q": words, "after": after, "scan": scan, "prompts_await": prompts_await}
-    return page(visit, "items.html", rows=rows[:PAGE_SIZE], has_more=len(rows) > PAGE_SIZE, **context)
+    return page(
+        visit, "items.html", rows=rows[:PAGE_SIZE], has_more=len(rows) > PAGE_SIZE, max_search=MAX_SEARCH, **context
+    )
 
 
 @router.get("/{item_id}")
