@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from rankwell.core import jobs, outages
+from rankwell.core import jobs, outages, project_lock
 from rankwell.core.database import Database
 from rankwell.core.errors import UserError
 from rankwell.core.jobs import Claim
@@ -38,7 +38,7 @@ def attempt(
         with Monitor(database, claim, watch, conceal, stopping) as monitor:
             end = work(monitor)
         with database.write(claim.project_id) as db:
-            if finished := jobs.hold_project(db, claim) and jobs.finish(db, claim):
+            if finished := project_lock.take(db, claim.project_id) and jobs.finish(db, claim):
                 end(db)
         log.info("Job finished." if finished else "Job no longer wanted.", extra=about)
         return finished

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rankwell.core.columns import Record, metadata, now
+from rankwell.core.columns import Record, now
 from rankwell.core.errors import UserError
 from rankwell.core.tables import job_curves, job_lines, jobs
 
@@ -62,13 +62,6 @@ def claim(db: sa.Connection, job_id: int, *, may_retry: bool = False) -> Claim |
 def heartbeat(db: sa.Connection, held: Claim, progress: dict[str, Any] | None) -> bool:
     """Show a sign of life. Here and below, False means that the claim has lapsed and nothing was changed."""
     return _update(db, held, heartbeat_at=now(), progress=progress)
-
-
-def hold_project(db: sa.Connection, held: Claim) -> bool:
-    """Take the lock that `projects.hold` does, which comes before that of the job's row."""
-    projects = metadata.tables["projects"]
-    lock = sa.select(projects.c.id).filter_by(id=held.project_id).with_for_update(key_share=True)
-    return db.execute(lock).first() is not None
 
 
 def finish(db: sa.Connection, held: Claim) -> bool:

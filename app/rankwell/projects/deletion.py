@@ -5,6 +5,7 @@ import time
 import sqlalchemy as sa
 
 from rankwell.accounts.tables import links
+from rankwell.core import project_lock
 from rankwell.core.columns import now, unindexed
 from rankwell.core.database import Database
 from rankwell.core.tables import jobs
@@ -39,7 +40,7 @@ def purge(database: Database) -> bool:
         if project_id is None:
             return True
         with database.write(project_id) as db:
-            if db.scalar(sa.select(projects.c.id).filter_by(id=project_id).with_for_update(key_share=True)):
+            if project_lock.take(db, project_id, even_if_deleted=True):
                 _remove_some(db, project_id)
     return False
 

@@ -7,8 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rankwell.accounts.users import User
-from rankwell.core import names
-from rankwell.core.columns import Record
+from rankwell.core import names, project_lock
 from rankwell.core.errors import ConflictError, NotFoundError
 from rankwell.projects.tables import ProjectState, Role, Selection, Task, members, projects
 
@@ -57,7 +56,6 @@ class Project:
 
 SELECT = sa.select(*(projects.c[field.name] for field in fields(Project))).where(projects.c.deleted_at.is_(None))
 _BY_ID = SELECT.where(projects.c.id == sa.bindparam("id"))
-_LOCK = _BY_ID.with_only_columns(projects.c.id).with_for_update(key_share=True)
 
 
 def create(db: sa.Connection, name: str, *, is_sample: bool = False) -> Project:
@@ -86,16 +84,16 @@ def everything(db: sa.Connection) -> list[Project]:
 
 
 def get(db: sa.Connection, project_id: int) -> Project:
-    return Project(*_existing(db.execute(_BY_ID, {"id": project_id}).first()))
+    row = db.execute(_BY_ID, {"id": project_id}).first()
+    if row is None:
+        raise _deleted()
+    return Project(*row)
 
 
 def hold(db: sa.Connection, project_id: int) -> None:
-    """Make every other writer of the project's data wait until this transaction ends.
-
-    Whatever changes a project's items, leases or judgments takes this lock first. Overlap is then exact, nothing can
-    deadlock, and judgments' ids rise in the order of their commits. SQLite's single writer gives the same for free.
-    """
-    _existing(db.execute(_LOCK, {"id": project_id}).first())
+    """Take the project's lock."""
+    if not project_lock.take(db, project_id):
+        raise _deleted()
 
 
 def lock(db: sa.Connection, project_id: int) -> Project:
@@ -124,10 +122,8 @@ def require_unarchived(project: Project) -> None:
         raise ConflictError("“%(name)s” is archived. A manager can restore it under Settings.", name=project.name)
 
 
-def _existing(row: Record | None) -> Record:
-    if row is None:
-        raise NotFoundError("This project has been deleted.")
-    return row
+def _deleted() -> NotFoundError:
+    return NotFoundError("This project has been deleted.")
 
 
 def unknown(name: str) -> NotFoundError:
