@@ -9,6 +9,8 @@ from rankwell.annotation import removal
 from rankwell.core import scanning
 from rankwell.core.columns import metadata
 from rankwell.core.errors import NotFoundError
+from rankwell.generation.needs import Needs
+from rankwell.generation.orders import Model, Order
 from rankwell.projects import deletion, projects
 from rankwell.reports import browsing
 from rankwell.web import looking
@@ -158,3 +160,15 @@ def test_describing_an_item_in_a_write_reads_only_its_own_rows(world):
         described(db, world.project(), 1)
         read = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
         assert 0 < db.exec_driver_sql(read).scalar_one() < 50
+
+
+@pytest.mark.parametrize("database_kind", ["postgresql"])
+def test_planning_a_generation_reads_the_responses_of_waiting_prompts_only(world):
+    world.load([*unjudged(300), {"prompt": "Unanswered"}])
+    world.db.recount()
+    world.db.engine.dispose()
+    model = Model("m", "lab", "lab:m")
+    with world.db.write() as db:
+        assert Needs(world.project().id, Order((model,))).total(db, model) == 2
+        scans = "SELECT seq_scan + idx_scan FROM pg_stat_xact_user_tables WHERE relname = 'responses'"
+        assert 0 < db.exec_driver_sql(scans).scalar_one() < 10

@@ -63,23 +63,21 @@ class Needs:
             (self._missing(model) > 0) & ~self._miss(model).where(misses.c.refused).exists()
             for model in self.order.models
         ]
-        first = self._prompts().where(sa.or_(*lacking)).limit(self.order.limit + 1).subquery()
+        first = self._prompts(sa.or_(*lacking)).limit(self.order.limit + 1).subquery()
         count, beyond = db.execute(sa.select(sa.func.count(), sa.func.max(first.c.id))).one()
         return int(beyond) - 1 if count > self.order.limit else MAX_ID
 
     def total(self, db: sa.Connection, model: Model) -> int:
-        missing = self._prompts().add_columns(self._missing(model).label("missing")).order_by(None).subquery()
-        return int(db.scalar(sa.select(sa.func.sum(missing.c.missing)).where(missing.c.missing > 0)) or 0)
+        missing = self._lacking(model).order_by(None).subquery()
+        return int(db.scalar(sa.select(sa.func.sum(missing.c.missing))) or 0)
 
     def asks(self, database: Database, model: Model) -> Iterator[Ask]:
-        query = self._prompts().add_columns(prompts.c.messages, self._missing(model)).where(self._missing(model) > 0)
-        for page in self._pages(database, query):
-            yield from (Ask(*row) for row in page)
+        for page in self._pages(database, self._lacking(model).add_columns(prompts.c.messages)):
+            yield from (Ask(row.id, row.messages, row.missing) for row in page)
 
     def missing(self, db: sa.Connection, model: Model, prompt_ids: Collection[int]) -> dict[int, int]:
         """Only of the prompts that lack some."""
-        query = self._prompts().add_columns(self._missing(model)).where(prompts.c.id.in_(prompt_ids))
-        return {prompt_id: count for prompt_id, count in db.execute(query) if count > 0}
+        return {row.id: row.missing for row in db.execute(self._lacking(model).where(prompts.c.id.in_(prompt_ids)))}
 
     def refused(self, db: sa.Connection, model: Model, prompt_ids: Collection[int]) -> set[int]:
         """Those that got no reply when they were last asked for."""
@@ -93,19 +91,23 @@ class Needs:
 
     def answered(self, database: Database) -> Iterator[list[int]]:
         """A page at a time, the prompts that have a response from one of the order's models."""
-        query = self._prompts().where(sa.or_(*(self._written(model) > 0 for model in self.order.models)))
+        query = self._prompts(sa.or_(*(self._written(model) > 0 for model in self.order.models)))
         for page in self._pages(database, query):
             yield [row.id for row in page]
 
     def has_ever_answered(self, db: sa.Connection, model: Model) -> bool:
-        any_prompt = sa.select(prompts.c.id).where(prompts.c.project_id == self.project_id, self._written(model) > 0)
-        return db.execute(any_prompt.limit(1)).first() is not None
+        written = sa.select(sources.c.id).select_from(sources.join(responses).join(prompts)).limit(1)
+        ours = written.where(sources.c.name == model.source, prompts.c.project_id == self.project_id)
+        return db.execute(ours).first() is not None
 
-    def _prompts(self) -> sa.Select[int]:
+    def _prompts(self, costly: sa.ColumnElement[bool]) -> sa.Select[int]:
+        """CASE, or PostgreSQL would count every prompt's responses before it looks which prompts the order is for."""
         within = (prompts.c.project_id == self.project_id) & (prompts.c.id <= self.last_prompt_id)
-        return (
-            sa.select(prompts.c.id).where(within, _IN_PLAY if self.order.next_round else _AWAITS).order_by(prompts.c.id)
-        )
+        wanted = sa.case((_IN_PLAY if self.order.next_round else _AWAITS, costly), else_=False)
+        return sa.select(prompts.c.id).where(within, wanted).order_by(prompts.c.id)
+
+    def _lacking(self, model: Model) -> sa.Select[*tuple[Any, ...]]:
+        return self._prompts(self._missing(model) > 0).add_columns(self._missing(model).label("missing"))
 
     def _missing(self, model: Model) -> sa.ColumnElement[int]:
         is_given_up = self._miss(model).where(misses.c.wasted >= self.order.patience).exists()
