@@ -4,6 +4,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 import numpy as np
+import orjson
 import pytest
 
 from benchmarks.simulated_team import LEFT, LONGER, PEOPLE, RANDOM, Team
@@ -11,9 +12,10 @@ from rankwell.annotation import leases, queue, submit
 from rankwell.core.columns import now
 from rankwell.formats.rows import Verdict
 from rankwell.judgments import annotators, size
-from rankwell.quality import agreement, measuring
+from rankwell.quality import agreement, figures, measuring
 from rankwell.quality.tables import measurements
 from rankwell.reports import quality
+from rankwell.reports.report import report
 from tests.needs import SHARED_DATA, needs_shared_data, only_sqlite
 from tests.world import planted, unjudged
 
@@ -130,6 +132,51 @@ def test_the_api_reports_a_large_projects_last_agreement_with_its_time(world, mo
     assert reported() == (2, True)
     monkeypatch.setattr(size, "LARGE", 100)
     assert reported() == (3, False)
+
+
+def printed(world):
+    """By `rankwell quality` and `rankwell report`."""
+    project = world.project()
+    with world.db.snapshot() as db:
+        return orjson.dumps([measuring.exact(db, project.id), report(db, project, None)["agreement"]])
+
+
+def test_commands_use_the_ticks_count_while_nothing_has_changed(world, monkeypatch):
+    world.load([vote("a", [1, 2]), vote("b", [2, 1]), *planted(1, gold=True), *unjudged(1)])
+    counted = printed(world)
+    measuring.measure_due(world.db)
+    world.load([vote("a", [1, 2])], project="q")
+    monkeypatch.delattr(figures, "measure")
+    monkeypatch.delattr(agreement, "of_project")
+    assert printed(world) == counted
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda world, first: world.load([vote("c", [1, 2])]),
+        lambda world, first: world.undo(first),
+        lambda world, first: world.leave_out("b"),
+        lambda world, first: world["ann"].on_page("undo", lease=2),
+        lambda world, first: world["mia"].patch("/api/v1/projects/p/items/1", json={"withdrawn": True}),
+        lambda world, first: world["mia"].delete("/api/v1/projects/p/items/1"),
+        lambda world, first: world.sql("UPDATE items SET gold = FALSE"),
+    ],
+    ids=["vote", "undone import", "left out", "taken back", "withdrawn", "erased", "gold no more"],
+)
+def test_commands_never_show_a_count_from_before_a_change(world, change):
+    first = world.load([vote("a", [1, 2])])
+    world.load([vote("b", [2, 1]), *planted(1, gold=True), *unjudged(1)])
+    world.configure(gold_percent=100)
+    for _ in range(2):
+        world["ann"].judge(world["ann"].lease(), best=0)
+    measuring.measure_due(world.db)
+    before = printed(world)
+    change(world, first)
+    after = printed(world)
+    world.sql(measurements.delete())
+    assert before != after == printed(world)
 
 
 @pytest.mark.slow

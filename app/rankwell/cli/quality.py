@@ -43,7 +43,7 @@ def quality(
     as_json: AsJson = False,
 ) -> None:
     """Show how far annotators agree and how each works, or leave one out."""
-    from rankwell.reports.quality import afresh
+    from rankwell.reports.quality import exact
 
     deployment, named = open_project(project)
     if changes := dict.fromkeys(leave_out or (), True) | dict.fromkeys(take_back or (), False):
@@ -51,7 +51,7 @@ def quality(
         if not as_json:
             return
     with deployment.db.snapshot() as db:
-        found = afresh(db, named.id)
+        found = exact(db, named.id)
     if as_json:
         between = [dict(zip(("first", "second", "pairs", "same", "kappa"), one, strict=True)) for one in found.couples]
         print_json({"agreement": found.agreement, "annotators": list(found.rows.values()), "between": between})

@@ -13,7 +13,7 @@ from rankwell.judgments.size import is_large
 from rankwell.judgments.tables import judgments as judgment_table
 from rankwell.projects import projects
 from rankwell.projects.projects import Project
-from rankwell.quality import agreement, figures
+from rankwell.quality import agreement, figures, fingerprint
 from rankwell.quality.figures import Measurement
 from rankwell.quality.tables import measurements
 
@@ -36,6 +36,16 @@ def current_agreement(db: sa.Connection, project_id: int) -> tuple[dict[str, Any
     return found["agreement"] if found else asdict(agreement.of_project(db, project_id)), taken_at
 
 
+def exact(db: sa.Connection, project_id: int) -> Measurement:
+    """Of the votes as they are now, however long that takes."""
+    return _still_true(db, project_id) or figures.measure(db, project_id)
+
+
+def exact_agreement(db: sa.Connection, project_id: int) -> dict[str, Any]:
+    found = _still_true(db, project_id)
+    return found["agreement"] if found else asdict(agreement.of_project(db, project_id))
+
+
 def count_flagged(db: sa.Connection, project_id: int) -> int:
     """By the tick's last measurement, without those who have been left out."""
     flagged = db.scalar(sa.select(measurements.c.flagged).filter_by(project_id=project_id))
@@ -55,7 +65,16 @@ def _stored(db: sa.Connection, project_id: int) -> tuple[Measurement | None, dat
     return (stored.figures, stored.taken_at) if stored else (None, None)
 
 
+def _still_true(db: sa.Connection, project_id: int) -> Measurement | None:
+    stored = db.execute(sa.select(*measurements.c["figures", "stamp"]).filter_by(project_id=project_id)).first()
+    if stored and stored.stamp and stored.stamp.endswith(fingerprint.of_project(db, project_id)):
+        found: Measurement = stored.figures
+        return found
+    return None
+
+
 def _stamp(db: sa.Connection, project: Project) -> str:
+    """Quick enough for every tick, as a fingerprint is not. A stored stamp is this, a space and the fingerprint."""
     return f"{judgments.newest_id(db, project.id)} {project.relabelled_at}"
 
 
@@ -67,7 +86,9 @@ def _is_due(db: sa.Connection, project: Project) -> bool:
         return judgments.newest_id(db, project.id) > 0
     if last.next_at > now():
         return False
-    return bool(last.stamp != _stamp(db, project) or (project.state != "archived" and last.taken_at < now() - TOO_OLD))
+    if not (last.stamp and last.stamp.startswith(f"{_stamp(db, project)} ")):
+        return True
+    return bool(project.state != "archived" and last.taken_at < now() - TOO_OLD)
 
 
 def _claim(database: Database, project: Project) -> bool:
@@ -84,7 +105,8 @@ def _claim(database: Database, project: Project) -> bool:
 def _measure(database: Database, project: Project) -> None:
     began = now()
     with database.snapshot() as db:
-        stamp, found = _stamp(db, project), figures.measure(db, project.id)
+        stamp = f"{_stamp(db, project)} {fingerprint.of_project(db, project.id)}"
+        found = figures.measure(db, project.id)
     values = {
         "next_at": now() + max(LEAST_PAUSE, PAUSE_FACTOR * (now() - began)),
         "taken_at": began,

@@ -10,7 +10,7 @@ from rankwell.core.columns import Record
 from rankwell.core.errors import ConflictError, NotFoundError
 from rankwell.judgments.annotators import is_reviewer
 from rankwell.judgments.tables import annotators
-from rankwell.quality import figures, measuring
+from rankwell.quality import measuring
 from rankwell.quality.figures import Couple, Figures, Measurement
 
 FEW_CHECKS = 50  # judgments that gold or the others can check
@@ -81,8 +81,8 @@ def required(db: sa.Connection, project_id: int) -> Quality:
     return quality
 
 
-def afresh(db: sa.Connection, project_id: int) -> Quality:
-    return _with_standing(db, project_id, figures.measure(db, project_id), None)
+def exact(db: sa.Connection, project_id: int) -> Quality:
+    return _with_standing(db, project_id, measuring.exact(db, project_id), None)
 
 
 def standing(db: sa.Connection, project_id: int, annotator_id: int) -> Record:

@@ -1,12 +1,11 @@
 """The report on a project's model that `rankwell report` and `rankwell train` print."""
 
-from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
 
 from rankwell.projects.projects import Project
-from rankwell.quality import agreement, measuring
+from rankwell.quality import measuring
 from rankwell.registry import records, sets
 from rankwell.registry.evaluation import ENOUGH_TEST_PROMPTS, TestFigures
 from rankwell.registry.versions import Version
@@ -17,10 +16,10 @@ def missing_test_prompts(test: TestFigures | None) -> int:
     return max(0, ENOUGH_TEST_PROMPTS - (test["prompts"] if test else 0))
 
 
-def report(db: sa.Connection, project: Project, version: Version | None, *, afresh: bool = True) -> dict[str, Any]:
-    """Counting a large project's agreement afresh takes seconds."""
+def report(db: sa.Connection, project: Project, version: Version | None, *, may_lag: bool = False) -> dict[str, Any]:
+    """Counting a large project's agreement takes seconds. With `may_lag`, the tick's last count is good enough."""
     counted, counted_at = (
-        (asdict(agreement.of_project(db, project.id)), None) if afresh else measuring.current_agreement(db, project.id)
+        measuring.current_agreement(db, project.id) if may_lag else (measuring.exact_agreement(db, project.id), None)
     )
     return {
         "project": project.name,

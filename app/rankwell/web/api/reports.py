@@ -63,7 +63,7 @@ def read_report(visit: Reviewer, version: VersionQuery = None) -> Report:
     """What `rankwell report --json` prints. By default it is of the live version, or else the newest."""
     with visit.db.snapshot() as db:
         chosen = versions.chosen(db, visit.project, version) if version else versions.current(db, visit.project.id)
-        return Report.model_validate(report(db, visit.project, chosen, afresh=False))
+        return Report.model_validate(report(db, visit.project, chosen, may_lag=True))
 
 
 @router.get("/progress")
