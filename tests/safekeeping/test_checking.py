@@ -58,6 +58,17 @@ def test_a_verdict_that_cannot_be_derived_from_is_found_and_not_called_repaired(
     assert [finding.kind for finding in report.findings] == ["judgment", "judgment"] and report.repaired == 0
 
 
+def test_a_prompt_or_response_that_has_changed_is_found_and_erasing_its_item_clears_that(world):
+    world.load([*planted(3), {"prompt": "等一下 🙂"}, {"prompt": '"\\n"', "responses": ["", "好\r\n"]}])
+    assert check(world).ok
+    world.sql("UPDATE prompts SET messages = '[]' WHERE id IN (2, 4)")
+    world.sql("UPDATE responses SET text = text || '.' WHERE id = 5")
+    places = ["item 2, prompt 2", "prompt 4", "item 3, response 5"]
+    assert found(world) == [("text", f"project p, {place}") for place in places]
+    world["mia"].delete("/api/v1/projects/p/items/3")
+    assert len(found(world)) == 2
+
+
 def test_a_lost_judgment_and_a_lost_evaluation_are_found(world):
     world.load(planted(20) + unjudged(1))
     world["ann"].judge(world["ann"].lease(), best=0)
@@ -82,6 +93,12 @@ class TestOnOneDatabase:
         with sqlite_shell(world) as shell:
             shell.execute("DELETE FROM judgments WHERE id = 1")
         assert found(world) == [("reference", "table preferences")]
+
+    def test_a_text_that_can_no_longer_be_decoded_is_found(self, world):
+        world.load(planted(1))
+        world.sql("UPDATE prompts SET messages = '[{'")
+        world.sql("UPDATE responses SET text = CAST(x'41ff' AS TEXT) WHERE id = 2")
+        assert found(world) == [("text", "project p, item 1, prompt 1"), ("text", "project p, item 1, response 2")]
 
     def test_a_damaged_database_file_is_found(self, world):
         world.load(planted(2))

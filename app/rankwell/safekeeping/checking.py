@@ -12,7 +12,7 @@ from rankwell.core.deployment import Deployment
 from rankwell.judgments.tables import judgments
 from rankwell.projects.tables import projects
 from rankwell.registry.tables import evaluations, versions
-from rankwell.safekeeping import counters, derived, model_files
+from rankwell.safekeeping import counters, derived, model_files, texts
 from rankwell.safekeeping.findings import REPAIR, RESTORE, Report
 from rankwell.safekeeping.progress import Progress, unwatched
 
@@ -30,6 +30,7 @@ def check(deployment: Deployment, progress: Progress = unwatched, *, repair: boo
         _check_leases(db, report)
         _check_evaluations(db, report)
     _check_counters(database, report, repair)
+    texts.check(database, report, progress)
     derived.check(database, report, progress, repair)
     model_files.check(deployment, report, progress)
     return report

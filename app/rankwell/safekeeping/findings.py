@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["database", "reference", "counter", "judgment", "preferences", "lease", "evaluation", "files"]
+Kind = Literal["database", "reference", "counter", "text", "judgment", "preferences", "lease", "evaluation", "files"]
 
 LISTED = 20  # of each kind
 RESTORE = "Restore a backup from before this happened."

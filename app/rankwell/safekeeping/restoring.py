@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rankwell.accounts import audit
-from rankwell.core import durable, schema
+from rankwell.core import durable, outages, schema
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UserError
 from rankwell.core.tables import jobs, services
@@ -158,7 +158,7 @@ def _storing(reader: Reader, table: str) -> Iterator[None]:
             "The database refuses a row of the backup's table %(table)s: %(reason)s. Nothing was restored. Mend that "
             "row where the backup was made, with `rankwell check`'s help, and make a new one.",
             table=table,
-            reason=str(error.orig).partition("\n")[0],
+            reason=outages.cause(error),
         ) from None
 
 
