@@ -112,6 +112,12 @@ def test_messages_that_pandas_wrote_into_cells_are_read():
     assert rows(through_parquet.to_csv(index=False).encode())[0].prompt == record["prompt"]
 
 
+@pytest.mark.parametrize("header", ["prompt\tanswer_a\tanswer_b", "问题\t回答A\t回答B"])
+def test_a_row_that_opens_with_json_does_not_make_a_table_json_lines(header):
+    [row] = rows(f'{header}\n{{"a": 1}} is what?\tJSON\tA set\n'.encode())
+    assert (row.prompt, texts(row)) == ([user('{"a": 1} is what?')], ["JSON", "A set"])
+
+
 def test_a_list_of_prompts_keeps_its_commas():
     listed = rows(b"Prompt\nWell, why?\nOne; or two\n")
     assert [row.prompt for row in listed] == [[user("Well, why?")], [user("One; or two")]]

@@ -62,11 +62,8 @@ def _text_container(file: BinaryIO, options: Options, allow_nul: bool) -> Contai
         raise FileError("This file has a line of other text above its JSON. Remove it.")
     # Below a title there may be JSON Lines, and inside a table's quoted cells too.
     objects = [bool(_OBJECT_START.match(line)) for line in lines]
-    if (
-        not lines
-        or objects[0]
-        or (any(objects) and not tables.known_names(re.split(r"[,;\t|]", first.decode("latin-1"))))
-    ):
+    names = re.split(r"[,;\t|]", first.decode(errors="replace"))
+    if not lines or objects[0] or (any(objects) and not tables.known_names(names)):
         return Container("JSON Lines", lambda: jsonl.read(streams.utf8(file, encoding), allow_nul=allow_nul))
     separator = delimited.separator(start.decode(errors="replace"))
     return _table("CSV", lambda: delimited.lines(streams.text(file, encoding), separator), options, [])
