@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rankwell.formats import cells, limits, values, winners
+from rankwell.formats import cells, values, winners
 from rankwell.formats.conversations import assembled
 from rankwell.formats.options import Mapping
 from rankwell.formats.rows import Response, RowError
+from rankwell.formats.shapes.own import check_responses
 from rankwell.formats.suggestion import DETAILS
 from rankwell.formats.verdicts import dense_ranks
 from rankwell.formats.winners import Winners
@@ -58,8 +59,7 @@ class Mapper:
 
     def _responses(self, record: Record) -> list[Response]:
         texts, sources = self._each("response", record), self._each("source", record)
-        if len(texts) > limits.RESPONSES:
-            raise RowError("responses has more than %(limit)s entries. Split the row.", limit=limits.RESPONSES)
+        check_responses(len(texts))
         names = [_names(source) for source in sources] + [[]] * len(texts)
         return [
             Response(values.text("response", cells.as_text(text)), name)

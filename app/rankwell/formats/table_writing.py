@@ -1,7 +1,6 @@
 """Records as CSV or Parquet, a piece at a time. Arrow is slow to import, so JSON Lines does without this module."""
 
 import codecs
-import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from rankwell.formats.cells import escaped, text_or_messages
+from rankwell.formats.pipe import Pipe
 from rankwell.formats.rows import Message
 from rankwell.formats.writing import Fields, Kind, json_text
 
@@ -54,24 +54,24 @@ _CSV_CELLS: Cells = {
 
 
 def csv_pieces(columns: Mapping[str, Kind], batches: Batches) -> Iterator[bytes]:
-    schema, sink = _schema(columns, _CSV_CELLS), _Sink()
+    schema, sink = _schema(columns, _CSV_CELLS), Pipe()
     sink.write(codecs.BOM_UTF8)  # without which Excel takes the file for its own code page
     with pyarrow.csv.CSVWriter(sink, schema, memory_pool=_MEMORY) as writer:
         for records in batches:
             writer.write_batch(_batch(records, columns, _CSV_CELLS, schema))
-            yield sink.taken()
-    yield sink.taken()
+            yield sink.take()
+    yield sink.take()
 
 
 def parquet_pieces(columns: Mapping[str, Kind], batches: Batches) -> Iterator[bytes]:
-    schema, sink = _schema(columns, _PARQUET_CELLS), _Sink()
+    schema, sink = _schema(columns, _PARQUET_CELLS), Pipe()
     # Statistics would be held for every row group until the file ends, and long texts seldom repeat.
     options = {"write_statistics": False, "use_dictionary": False, "memory_pool": _MEMORY}
     with pyarrow.parquet.ParquetWriter(sink, schema, **options) as writer:
         for group in _row_groups(_batch(records, columns, _PARQUET_CELLS, schema) for records in batches):
             writer.write_table(pa.Table.from_batches(group))
-            yield sink.taken()
-    yield sink.taken()
+            yield sink.take()
+    yield sink.take()
 
 
 def _schema(columns: Mapping[str, Kind], cells: Cells) -> Any:
@@ -98,21 +98,3 @@ def _row_groups(batches: Iterable[Any]) -> Iterator[list[Any]]:
             group, size = [], 0
     if group:
         yield group
-
-
-class _Sink(io.RawIOBase):
-    """A file that keeps only what has not been sent on."""
-
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any, /) -> int:
-        self._parts.append(bytes(data))
-        return len(data)
-
-    def taken(self) -> bytes:
-        parts, self._parts = self._parts, []
-        return b"".join(parts)

@@ -9,10 +9,9 @@ from rankwell.formats.rows import Labeller, RowError, Special, Strength, Verdict
 from rankwell.formats.verdicts import dense_ranks
 
 _ORIGINS: dict[str, Labeller] = {"human": "human", "model": "model"}
-_DEGREES: tuple[Strength, ...] = ("slightly", "clearly", "much")
-_STRENGTHS = {
+_STRENGTHS: dict[str, Strength] = {
     spelling: strength
-    for level, strength in enumerate(_DEGREES, 1)
+    for level, strength in enumerate(get_args(Strength), 1)
     for spelling in (strength, f"{strength} better", str(level))
 }
 

@@ -1,16 +1,16 @@
 """A version's plain transformers folder, as a copy or as a download."""
 
-import io
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from rankwell.accounts import audit
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import NotFoundError, UserError
+from rankwell.formats.pipe import Pipe
 from rankwell.registry.versions import Version
 
 _PIECE = 2**20
@@ -33,23 +33,8 @@ def zipped(deployment: Deployment, version: Version, name: str) -> Iterator[byte
         return _pieces(files, stack.pop_all())
 
 
-class _Pipe(io.RawIOBase):
-    """To a file that cannot seek, zipfile writes a stream."""
-
-    def __init__(self) -> None:
-        self._written: list[bytes] = []
-
-    def write(self, data: Any) -> int:
-        self._written.append(bytes(data))
-        return len(data)
-
-    def take(self) -> bytes:
-        written, self._written = self._written, []
-        return b"".join(written)
-
-
 def _pieces(files: Sequence[tuple[zipfile.ZipInfo, BinaryIO]], opened: ExitStack) -> Iterator[bytes]:
-    pipe = _Pipe()
+    pipe = Pipe()
     with opened, zipfile.ZipFile(pipe, "w") as archive:
         for info, file in files:
             with archive.open(info, "w") as member:

@@ -77,7 +77,7 @@ def lines(stream: TextIO, between: Separator) -> Iterator[Line]:
             astray = RowError("This line seems to be part of the broken row above it. Mend that one.")
             yield number, astray.about({ERROR_TEXT: "".join(read)})
         elif any("\0" in cell for cell in row):
-            yield number, RowError("This row holds a NUL character, which cannot be stored. Remove it.").about(row)
+            yield number, tables.holding_nul(row)
         elif cells.NAME_ERROR in row:
             yield number, _lost_text().about(row)
         elif row != ["```"]:  # around a table that was copied from a chat

@@ -8,7 +8,7 @@ import orjson
 
 from rankwell.formats import limits
 from rankwell.formats.columns import ERROR_TEXT
-from rankwell.formats.containers.streams import BrokenOffError, Records, TooLargeError
+from rankwell.formats.containers.streams import BrokenOffError, Records, TooLargeError, line_too_long
 from rankwell.formats.rows import RowError
 from rankwell.formats.values import excerpt
 
@@ -38,7 +38,7 @@ def _lines(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 def decode(line: bytes, allow_nul: bool = False) -> dict[str, Any] | RowError:
     if len(line) > limits.LINE_BYTES:
-        return RowError("This line is longer than %(size)s MiB. Shorten its texts.", size=limits.LINE_BYTES // 2**20)
+        return line_too_long()
     try:
         record = orjson.loads(line)
     except orjson.JSONDecodeError as error:

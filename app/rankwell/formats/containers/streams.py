@@ -91,6 +91,10 @@ def seekable(file: BinaryIO) -> BinaryIO:
     return copy
 
 
+def line_too_long() -> RowError:
+    return RowError("This line is longer than %(size)s MiB. Shorten its texts.", size=limits.LINE_BYTES // 2**20)
+
+
 def not_in(encoding: str) -> OptionError:
     return OptionError(
         "This file is not %(encoding)s text. Choose its encoding, such as GB18030 from a Chinese Excel, Windows-1252"

@@ -115,6 +115,10 @@ def _names(number: int, header: list[str]) -> list[str]:
     return names
 
 
+def holding_nul(row: list[str]) -> RowError:
+    return RowError("This row holds a NUL character, which cannot be stored. Remove it.").about(row)
+
+
 def _too_few_cells(missing: str) -> RowError:
     return RowError(
         "This row ends before %(column)s. Put quotes around a text that holds a line break.", column=excerpt(missing)

@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 import openpyxl
 
 from rankwell.formats import cells, limits
-from rankwell.formats.containers.streams import TooLargeError
-from rankwell.formats.containers.tables import Line
+from rankwell.formats.containers.streams import TooLargeError, line_too_long
+from rankwell.formats.containers.tables import Line, holding_nul
 from rankwell.formats.rows import FileError, OptionError, RowError
 from rankwell.formats.values import excerpt
 
@@ -60,7 +60,7 @@ class Workbook:
                 size = sum([len(cell.value) for cell in kept if isinstance(cell.value, str)])
                 if (total := total + size) > limits.FILE_BYTES:
                     raise TooLargeError().after(number - 1)
-                yield number, _texts(kept) if size <= limits.LINE_BYTES else _too_long()
+                yield number, _texts(kept) if size <= limits.LINE_BYTES else line_too_long()
 
 
 @contextmanager
@@ -75,10 +75,6 @@ def _explained() -> Iterator[None]:
         ) from None
 
 
-def _too_long() -> RowError:
-    return RowError("This line is longer than %(size)s MiB. Shorten its texts.", size=limits.LINE_BYTES // 2**20)
-
-
 def _texts(row: Sequence[Any]) -> list[str] | RowError:
     texts = ["" if cell.value is None else _text(cell) for cell in row]
     for cell in compress(row, texts):
@@ -90,7 +86,7 @@ def _texts(row: Sequence[Any]) -> list[str] | RowError:
                 value=cell.value,
             ).about(texts)
     if any("\0" in text for text in texts):
-        return RowError("This row holds a NUL character, which cannot be stored. Remove it.").about(texts)
+        return holding_nul(texts)
     return texts if any(texts) else []
 
 

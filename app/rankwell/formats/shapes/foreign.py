@@ -14,7 +14,7 @@ class Foreign:
         self._names = {squeezed(name): name for name in record}
 
     def take(self, name: str) -> Any:
-        return self.rest.pop(self._names.get(name, ""), None) if name in self._names else None
+        return self.rest.pop(self._names[name], None) if name in self._names else None
 
     def nested(self, name: str) -> Any:
         """A list or an object, which a table holds as text."""

@@ -23,8 +23,7 @@ def read(columns: Columns) -> Draft:
             "%(column)s seems to hold responses. List them in responses, or move it into metadata.", column=column
         )
     entries = values.items("responses", fields.pop("responses", []))
-    if len(entries) > limits.RESPONSES:
-        raise RowError("responses has more than %(limit)s entries. Split the row.", limit=limits.RESPONSES)
+    check_responses(len(entries))
     draft = Draft(prompt, [_response(entry) for entry in entries])
     if "ranks" in fields or "best" in fields:
         read_choice(draft, fields)
@@ -35,6 +34,11 @@ def read(columns: Columns) -> Draft:
             column=column,
         )
     return draft
+
+
+def check_responses(count: int) -> None:
+    if count > limits.RESPONSES:
+        raise RowError("responses has more than %(limit)s entries. Split the row.", limit=limits.RESPONSES)
 
 
 def read_choice(draft: Draft, fields: dict[str, Any]) -> None:
