@@ -22,10 +22,11 @@ def test_log_loss_and_calibration_match_values_worked_by_hand():
 
 
 @given(st.integers(1, 500), st.floats(0, 1))
-def test_wilsons_interval_matches_scipys(n, share):
+def test_on_independent_pairs_the_interval_is_at_least_scipys_wilson_interval(n, share):
     hits = round(share * n)
     expected = stats.binomtest(hits, n).proportion_ci(method="wilson")
-    assert accuracy.wilson(hits / n, n) == pytest.approx(tuple(expected), abs=1e-6)
+    low, high = accuracy.interval((np.arange(n) < hits).astype(float), np.arange(n))
+    assert low <= expected.low + 1e-6 and high >= expected.high - 1e-6
 
 
 def test_all_right_is_not_certainty_however_many_pairs_a_prompt_has():

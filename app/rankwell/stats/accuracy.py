@@ -3,11 +3,10 @@
 `gap` is the first response's score less the second's, and `share` the part of the votes that chose the first.
 """
 
-import math
-
 import numpy as np
 
-from rankwell.stats.estimates import Estimate, Floats, Ids, Z, by_prompt
+from rankwell.stats.estimates import Estimate, Floats, Ids, by_prompt
+from rankwell.stats.shares import wilson
 
 _RESAMPLES = 2000
 _CALIBRATION_BINS = 10
@@ -50,8 +49,8 @@ def interval(credits: Floats, prompt: Ids) -> tuple[float, float]:
     kinds, counts = np.unique(per_prompt, axis=0, return_counts=True)
     resamples = np.random.default_rng(0).multinomial(len(per_prompt), counts / len(per_prompt), size=_RESAMPLES) @ kinds
     low, high = np.quantile(resamples[:, 0] / resamples[:, 1], [0.025, 0.975])
-    least, most = wilson(float(credits.mean()), _effective_pairs(*per_prompt.T))
-    return min(float(low), least), max(float(high), most)
+    _, least, most = wilson(credits.mean(keepdims=True), np.array([_effective_pairs(*per_prompt.T)]))
+    return min(float(low), least.item()), max(float(high), most.item())
 
 
 def _effective_pairs(totals: Floats, sizes: Floats) -> float:
@@ -61,10 +60,3 @@ def _effective_pairs(totals: Floats, sizes: Floats) -> float:
     share = totals.sum() / sizes.sum()
     effect = ((totals - share * sizes) ** 2).sum() / (sizes.sum() * share * (1 - share))
     return float(pairs / max(1.0, effect))
-
-
-def wilson(share: float, n: float) -> tuple[float, float]:
-    centre = share + Z**2 / (2 * n)
-    spread = Z * math.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
-    scale = 1 + Z**2 / n
-    return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)

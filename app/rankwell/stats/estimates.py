@@ -79,7 +79,7 @@ def _ratio(totals: Floats, sizes: Floats) -> tuple[float, float]:
 
 
 def _ranks(values: Floats) -> Floats:
-    """Equal values share the mean of their ranks."""
+    """Equal values share the mean of their ranks, as in `scipy.stats`, whose import would add to every run."""
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Floats = (np.cumsum(counts) - (counts - 1) / 2)[place]
     return ranks
