@@ -18,7 +18,6 @@ from rankwell.core.monitor import Watch, unwatched
 from rankwell.formats.options import Options
 from rankwell.projects import deletion, projects, unfinished
 from rankwell.projects.projects import Project
-from rankwell.projects.tables import imports as import_table
 from rankwell.transfer import import_files, importing, imports, undoing
 from rankwell.transfer.importing import Outcome
 
@@ -101,9 +100,10 @@ def _find_or_create(deployment: Deployment, name: str) -> tuple[Project, bool]:
 
 
 def _forget_if_empty(deployment: Deployment, claim: Claim, *, with_project: bool) -> None:
-    with suppress(UserError), deployment.db.write(claim.project_id) as db:  # the project may have been deleted
-        project = projects.lock(db, claim.project_id)
-        imports.discard(db, project, claim.options["import"])
-        if with_project and not db.scalar(sa.select(import_table.c.id).filter_by(project_id=project.id).limit(1)):
-            deletion.delete(db, project)
-    import_files.sweep(deployment)
+    with suppress(UserError):  # it has stored something, or the project has been deleted
+        with deployment.db.write(claim.project_id) as db:
+            project = projects.lock(db, claim.project_id)
+            imports.discard(db, project, claim.options["import"])
+            if with_project and not imports.newest(db, project.id, 1):
+                deletion.delete(db, project)
+        import_files.sweep(deployment)  # its rejected rows
