@@ -11,11 +11,14 @@ from pathlib import Path
 
 import psutil
 import pytest
+import sqlalchemy as sa
 
+from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UnavailableError, UserError
+from rankwell.core.settings import Settings
 from rankwell.serving import address, client
 from rankwell.serving.asking import Question
-from rankwell_worker.scorer import lanes, pool
+from rankwell_worker.scorer import lanes, pool, server
 from rankwell_worker.scorer.models import Model, Reward
 from rankwell_worker.scorer.pool import Pool
 from tests.servers import Installation, free_port, running, wait_for
@@ -211,3 +214,19 @@ def test_an_idle_scorer_has_no_torch_listens_on_loopback_and_leaves_nothing_behi
         assert [link.laddr.ip for link in process.net_connections()] == ["127.0.0.1"]
         assert (tmp_path / "scorer.json").stat().st_mode & 0o077 == 0
     assert scorer.returncode == 0 and not address.find(tmp_path) and not rankwell.sql("SELECT * FROM services")
+
+
+def test_a_scorer_outlasts_a_database_that_does_not_answer_and_stops_cleanly(tmp_path, monkeypatch):
+    def write():
+        signal.raise_signal(signal.SIGTERM)
+        raise sa.exc.TimeoutError
+
+    deployment = Deployment(Settings.embedded(tmp_path))
+    monkeypatch.setattr(deployment.db, "write", write)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        server.serve(deployment, "127.0.0.1", 0, 1)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    assert not address.find(tmp_path)

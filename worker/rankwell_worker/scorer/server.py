@@ -10,9 +10,8 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 import orjson
-import sqlalchemy as sa
 
-from rankwell.core import services, sockets
+from rankwell.core import outages, services, sockets
 from rankwell.core.deployment import Deployment
 from rankwell.core.errors import UnavailableError, UserError
 from rankwell.core.lifeline import stop_with_supervisor
@@ -56,17 +55,17 @@ class _Server:
             with suppress(TimeoutError):
                 await asyncio.wait_for(stopping.wait(), services.ANNOUNCE_SECONDS)
         address.withdraw(self._deployment.home, self._here)
-        with self._deployment.db.write() as db:
+        with outages.survived("say that this scorer has stopped"), self._deployment.db.write() as db:
             services.withdraw(db, "scorer")
 
     def _announce(self) -> None:
         try:
             if not address.find(self._deployment.home):  # a second scorer has come and gone
                 address.publish(self._deployment.home, self._here)
-            with self._deployment.db.write() as db:
-                services.announce(db, "scorer")
-        except (sa.exc.DBAPIError, OSError) as error:
-            log.warning("Could not reach the database or the data folder: %s", getattr(error, "orig", error))
+        except OSError as error:
+            log.warning("Could not leave this scorer's address in the data folder: %s", error)
+        with outages.survived("say that this scorer is alive"), self._deployment.db.write() as db:
+            services.announce(db, "scorer")
 
     async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         secret = self._here.secret.encode()
