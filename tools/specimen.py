@@ -15,6 +15,7 @@ import tomllib
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import httpx2
 
@@ -34,7 +35,7 @@ ODD = {"prompt": "用中文 🙂 \\N\t<b>", "chosen": f"好\r\n{GOOD_ENDING}", "
 _KEPT = ("rankwell.db", "models", "imports")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--source", type=Path, default=ROOT, help="a checkout of the release, if it is not this one")
     source = parser.parse_args().source.resolve()
@@ -56,7 +57,7 @@ def main():
     )
 
 
-def populate(rankwell):
+def populate(rankwell: Installation) -> dict[str, str]:
     """Gives the secrets that must go on working."""
     shape = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1, "num_key_value_heads": 1}
     model = build_tiny_model(rankwell.home / "tiny", num_hidden_layers=1, **shape)
@@ -88,15 +89,15 @@ def populate(rankwell):
     return {"user": "admin", "password": PASSWORD, "token": tokens["admin"], "score_url": score_url}
 
 
-def _work(rankwell, tokens):
+def _work(rankwell: Installation, tokens: dict[str, str]) -> str:
     """What only a running app can do. Gives the path of a score-only URL."""
     with httpx2.Client(base_url=rankwell.address, timeout=120) as client:
 
-        def api(user, method, path, **content):
+        def api(user: str, method: str, path: str, **content: Any) -> httpx2.Response:
             headers = {"Authorization": f"Bearer {tokens[user]}"}
             return client.request(method, f"/api/v1/projects/p/{path}", headers=headers, **content).raise_for_status()
 
-        def lease(user):
+        def lease(user: str) -> dict[str, Any]:
             return api(user, "POST", "leases").json()
 
         api("admin", "PUT", "guidelines", json={"text": "Synthetic data. A **rule** prefers the first text in order."})
@@ -122,8 +123,8 @@ def _work(rankwell, tokens):
         return re.search(rf"{re.escape(rankwell.address)}(/[\w/-]+)", page)[1]
 
 
-def record(rankwell):
-    def lines(*command):
+def record(rankwell: Installation) -> dict[str, Any]:
+    def lines(*command: object) -> list[Any]:
         return [json.loads(line) for line in rankwell.run(*command).stdout.splitlines()]
 
     recorded = {
@@ -135,7 +136,7 @@ def record(rankwell):
     return recorded | {"rows": {name: rankwell.sql(f'SELECT count(*) FROM "{name}"')[0][0] for (name,) in tables}}
 
 
-def pack(rankwell, path):
+def pack(rankwell: Installation, path: Path) -> None:
     """Without the names of this computer and its user."""
     if rankwell.sql("SELECT 1 FROM sqlite_master WHERE name = 'audit_events'"):
         rankwell.sql("UPDATE audit_events SET address = 'rankwell@localhost' WHERE address LIKE '%@%'")
@@ -148,7 +149,7 @@ def pack(rankwell, path):
             archive.add(rankwell.home / name, name, filter=nobodys)
 
 
-def _file(rankwell, name, rows):
+def _file(rankwell: Installation, name: str, rows: list[dict[str, Any]]) -> Path:
     (path := rankwell.home / f"{name}.jsonl").write_bytes(jsonl(rows))
     return path
 
