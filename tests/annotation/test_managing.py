@@ -123,3 +123,8 @@ def test_a_withdrawn_item_comes_back_only_to_deliver_a_finished_verdict(world):
 def test_an_empty_list_of_items_leads_to_generation_while_prompts_await_it(world):
     world.load([{"prompt": "Why?"}])
     assert 'href="/projects/p/generations">Generate responses' in world["mia"].get("/projects/p/items").text
+
+
+def test_a_rating_cannot_be_taken_for_the_number_of_a_response(world):
+    world.load([{"prompt": "Q", "responses": ["a", "b"], "ranks": [1, 2], "ratings": [2, 1]}])
+    assert '<span class="chip">1</span> 2/10' in world["rev"].get("/projects/p/items/1").text
