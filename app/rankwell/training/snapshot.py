@@ -1,6 +1,5 @@
 """Freezing a project's preferences and ties into the file that the trainer reads."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -11,6 +10,7 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
+from rankwell.core import durable
 from rankwell.core.columns import Record, unindexed
 from rankwell.judgments import judgments
 from rankwell.judgments.comparisons import Comparison, comparisons, tally
@@ -93,12 +93,8 @@ class Snapshot:
     def save(self, path: Path) -> None:
         """The file appears whole or not at all."""
         counts = orjson.dumps({name: value for name, value in vars(self).items() if name not in ("pairs", "evidence")})
-        partial = path.with_suffix(".partial")
-        with partial.open("wb") as file:
+        with durable.replacing(path) as partial, partial.open("wb") as file:
             np.savez(file, counts=counts, evidence=self.evidence.dumped(), allow_pickle=False, **self.pairs)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> "Snapshot":
