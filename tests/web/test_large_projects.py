@@ -164,11 +164,14 @@ def test_describing_an_item_in_a_write_reads_only_its_own_rows(world):
 
 @pytest.mark.parametrize("database_kind", ["postgresql"])
 def test_planning_a_generation_reads_the_responses_of_waiting_prompts_only(world):
-    world.load([*unjudged(300), {"prompt": "Unanswered"}])
+    pair = [{"text": name, "source": "lab:m"} for name in "ab"]
+    world.load([*({"prompt": f"Q{n}", "responses": pair} for n in range(300)), {"prompt": "Unanswered"}])
     world.db.recount()
     world.db.engine.dispose()
     model = Model("m", "lab", "lab:m")
     with world.db.write() as db:
         assert Needs(world.project().id, Order((model,))).total(db, model) == 2
-        scans = "SELECT seq_scan + idx_scan FROM pg_stat_xact_user_tables WHERE relname = 'responses'"
-        assert 0 < db.exec_driver_sql(scans).scalar_one() < 10
+        scans = (
+            "SELECT sum(seq_scan + idx_scan) FROM pg_stat_xact_user_tables WHERE relname IN ('responses', 'sources')"
+        )
+        assert 0 < db.exec_driver_sql(scans).scalar_one() < 50
