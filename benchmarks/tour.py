@@ -216,10 +216,12 @@ class Tour:
         ask, name, password = self.ask, uuid.uuid4().hex, workload.PASSWORD
         ask("POST /people", data={"name": name})
         person = f"/people/{self._value('max(id) FROM users')}"
-        link = re.search(r"/welcome/[\w-]+", ask(f"POST {person}/reset").text)[0]
+        secret = re.search(r"/welcome#([\w-]+)", ask(f"POST {person}/reset").text)[1]
         newcomer = self.visitor(None)
-        newcomer(f"GET {link}")
-        newcomer(f"POST {link}", data={"password": password})
+        newcomer(f"GET /welcome/{secret}", 303)
+        newcomer("GET /welcome")
+        newcomer("POST /welcome", data={"secret": secret})
+        newcomer("POST /use-link", data={"secret": secret, "password": password})
         newcomer("POST /display", data={"theme": "dark"})
         newcomer("POST /account/tokens", data={"label": "mine", "password": password})
         token = self._value("max(id) FROM credentials WHERE kind = 'token'")
