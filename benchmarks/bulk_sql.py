@@ -1,5 +1,7 @@
 """Filling an empty database by SQL, because a million rows take too long through the app."""
 
+import hashlib
+
 import sqlalchemy as sa
 
 from rankwell.annotation.tables import leases
@@ -21,6 +23,12 @@ def counted_digest(is_sqlite, number):
     return f"CAST(printf('%016d', {number}) AS BLOB)" if is_sqlite else f"int8send(0) || int8send({number})"
 
 
+def true_digest(is_sqlite, json_text):
+    """As `columns.digest` gives for the value that this compact JSON, with its keys in order, spells."""
+    encoded = f"CAST({json_text} AS BLOB)" if is_sqlite else f"convert_to({json_text}, 'UTF8')"
+    return f"substr(sha256({encoded}), 1, 16)"
+
+
 def load(database, statements):
     """Without indexes, foreign keys or a journal meanwhile."""
     indexes = [index for table in _TABLES for index in table.indexes]
@@ -28,6 +36,7 @@ def load(database, statements):
         database.engine.dispose()  # SQLite changes its journal only with no other connection open
         db.detach()  # so that no later query inherits these settings
         if database.is_sqlite:
+            db.connection.create_function("sha256", 1, lambda data: hashlib.sha256(data).digest())
             made = db.scalars(sa.text("SELECT name FROM sqlite_master ORDER BY rowid")).all()
             indexes.sort(key=lambda index: made.index(index.name))  # its planner breaks ties by this order
             before = ["PRAGMA foreign_keys=OFF", "PRAGMA synchronous=OFF", "PRAGMA cache_size=-1000000"]

@@ -6,11 +6,11 @@ eight dissents on the first half of the items and none on the second, where a li
 A function of the text scores the two versions, since no page's time depends on the source of the scores.
 """
 
-import json
 import time
 import zlib
 from functools import partial
 
+import orjson
 import sqlalchemy as sa
 
 from benchmarks import bulk_sql, workload
@@ -37,8 +37,8 @@ def build(rankwell, judgments):
         annotators.enrol_all(db, project.id, [name_of(number) for number in range(1, ANNOTATORS + 1)])
         done = {"project_id": project.id, "file_name": "judged.jsonl", "counts": {}, "problems": []}
         db.execute(imports.insert(), [done | {"finished_at": now()}] * IMPORTS)
-        db.execute(sa.text("CREATE TABLE texts (n BIGINT PRIMARY KEY, opening TEXT, answer TEXT)"))
-        db.execute(sa.text("INSERT INTO texts VALUES (:n, :opening, :answer)"), list(_texts()))
+        db.execute(sa.text("CREATE TABLE texts (n BIGINT PRIMARY KEY, opening TEXT, answer TEXT, quoted TEXT)"))
+        db.execute(sa.text("INSERT INTO texts VALUES (:n, :opening, :answer, :quoted)"), list(_texts()))
     bulk_sql.load(rankwell.db, [*_statements(rankwell.db.is_sqlite, judgments), "DROP TABLE texts"])
     for name in ("the first version's", "the second version's"):
         _noting(f"{name} snapshot and evaluation", publish, rankwell.deployment, _score, project=PROJECT)
@@ -64,12 +64,19 @@ def _score(text):
 
 def _texts():
     for n, pair in enumerate(workload.pairs(_TEXTS)):
-        messages = json.dumps([{"role": "user", "content": pair["prompt"] + " "}])
-        yield {"n": n, "opening": messages.removesuffix('"}]'), "answer": pair["responses"][0] + " "}
+        opening, answer = pair["prompt"] + " ", pair["responses"][0] + " "
+        yield {"n": n, "opening": '[{"content":' + _unclosed(opening), "answer": answer, "quoted": _unclosed(answer)}
+
+
+def _unclosed(text):
+    return orjson.dumps(text).decode().removesuffix('"')
 
 
 def _statements(is_sqlite, judgments):
-    counted = partial(bulk_sql.counted_digest, is_sqlite)
+    digest = partial(bulk_sql.true_digest, is_sqlite)
+    messages = f"""(SELECT opening FROM texts WHERE n = id % {_TEXTS}) || id || '","role":"user"}}]'"""
+    answer, quoted = (f"(SELECT {form} FROM texts WHERE n = (2 * id - k) % {_TEXTS})" for form in ("answer", "quoted"))
+    quoted += """ || (2 * id - k) || '"'"""
     scattered = "randomblob(16)" if is_sqlite else "uuid_send(gen_random_uuid())"
     gold = max(2, judgments // 5_000)
     judged = -(-(judgments - gold * (ANNOTATORS + 1)) // OVERLAP)
@@ -98,14 +105,13 @@ def _statements(is_sqlite, judgments):
     nobody = "CAST(NULL AS BIGINT)"
     return [
         f"""INSERT INTO prompts (id, project_id, digest, import_id, split, messages) {bulk_sql.numbers(count)}
-        SELECT id, 1, {scattered}, {its_import},
+        SELECT id, 1, {digest(messages)}, {its_import},
             CASE WHEN id <= {gold} OR id % 20 >= 5 THEN 'train' WHEN id % 20 < 3 THEN 'test' ELSE 'validation' END,
-            json((SELECT opening FROM texts WHERE n = id % {_TEXTS}) || id || '"}}]') FROM numbers""",
+            json({messages}) FROM numbers""",
         """INSERT INTO groups (digest, project_id, split, import_id)
         SELECT digest, 1, split, import_id FROM prompts ORDER BY digest""",
         f"""INSERT INTO responses (id, prompt_id, digest, import_id, text)
-        SELECT 2 * id - k, id, {counted("k")}, import_id,
-            (SELECT answer FROM texts WHERE n = (2 * id - k) % {_TEXTS}) || (2 * id - k)
+        SELECT 2 * id - k, id, {digest(quoted)}, import_id, {answer} || (2 * id - k)
         FROM (SELECT id, import_id, k FROM prompts CROSS JOIN (SELECT 1 AS k UNION ALL SELECT 0) AS pair
             ORDER BY id, k DESC) AS wanted""",
         """INSERT INTO sources (response_id, name, import_id)

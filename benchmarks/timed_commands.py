@@ -41,7 +41,7 @@ _LINES = [
     "imports finish P LAST",
     "imports undo P LAST",
     "import P prompts.jsonl",
-    "generate P --model mock:a",  # for those ten: the others' digests are made up, so replies would not join them
+    "generate P --model mock:a",  # for those ten
     "export P --split validation -o out.jsonl",
     "export P --split validation --format judgments -o out.jsonl",
     "export P --split validation --consensus -o out.jsonl",
