@@ -19,7 +19,7 @@ def test_a_spreadsheet_is_mapped_by_choices_with_its_winners_in_view(world, site
     start = page.get_by_role("button", name="Import")
 
     for question, label, choice in [
-        ("Choose its encoding", "Encoding", "GB18030"),
+        ("choose its encoding", "Encoding", "GB18030"),
         ("holds the prompt", "Frage", "Prompt"),
         ('mean: "0", "1"', "0 1 row", "Answer A wins"),
         ('mean: "1"', "1 1 row", "Answer B wins"),

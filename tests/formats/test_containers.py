@@ -59,7 +59,7 @@ def test_every_kind_of_file_gives_the_same_rows(name, pack):
 @pytest.mark.parametrize("name", ["tsv", "array"])
 def test_another_encoding_is_asked_for_and_then_read(name, encoding):
     text = FILES[name].decode() if name == "tsv" else json.dumps(RECORDS, ensure_ascii=False)
-    with pytest.raises(OptionError, match="Choose its encoding"):
+    with pytest.raises(OptionError, match="choose its encoding"):
         read(text.encode(encoding))
     assert rows(text.encode(encoding), encoding=encoding) == rows(lines(*RECORDS))
 

@@ -8,6 +8,7 @@ import typer
 from rankwell.cli.opening import open_project
 from rankwell.cli.output import AsJson, ProjectName, print_json, say
 from rankwell.core.errors import NotFoundError
+from rankwell.core.text import printable
 
 if TYPE_CHECKING:
     from rankwell.core.database import Database
@@ -106,4 +107,4 @@ def _evidence(row: "Row", measure: "Measure") -> str:
 
 def _name(row: "Row") -> str:
     """It may come from a file, and must not steer the terminal."""
-    return "".join(c if c.isprintable() else "\ufffd" for c in row["name"])
+    return printable(row["name"]).replace("\n", " ")

@@ -1,5 +1,7 @@
 """Errors that are the user's to read: each names the problem and the remedy."""
 
+from typing import Any
+
 
 class UserError(Exception):
     """The message is a `%(name)s` template, so that a page can translate it."""
@@ -8,6 +10,10 @@ class UserError(Exception):
         super().__init__(message % values)
         self.message = message
         self.values = values
+
+    def plain(self) -> dict[str, Any]:
+        """To be stored or sent as JSON, and translated later."""
+        return {"message": self.message, "values": self.values}
 
 
 class NotFoundError(UserError):

@@ -69,8 +69,7 @@ def finish(db: sa.Connection, held: Claim) -> bool:
 
 
 def fail(db: sa.Connection, held: Claim, error: UserError) -> bool:
-    stored = {"message": error.message, "values": error.values}
-    return _update(db, held, state="failed", finished_at=now(), error=stored)
+    return _update(db, held, state="failed", finished_at=now(), error=error.plain())
 
 
 def give_back(db: sa.Connection, held: Claim) -> bool:

@@ -91,7 +91,7 @@ def record(db: sa.Connection, job_id: int, added: Counter[str], skips: Iterable[
     counts, stored = db.execute(sa.select(generations.c.counts, generations.c.problems).where(mine)).one()
     problems = {(found["message"], found["values"]["model"]): found for found in stored}
     for prompt_id, problem in skips:
-        first = {"message": problem.message, "values": problem.values, "prompt_id": prompt_id, "count": 0}
+        first = problem.plain() | {"prompt_id": prompt_id, "count": 0}
         problems.setdefault((problem.message, problem.values["model"]), first)["count"] += 1
         counts["skipped"] += 1
     counts = {name: counts[name] + added[name] for name in COUNTS}

@@ -50,6 +50,6 @@ def store(db: sa.Connection, project: Project, order: Order, model: Model, answe
     if any(entry.prompt_id not in answers for entry in stock.add(db, project, rows)):  # or it would be asked for ever
         raise UserError(
             "A prompt's text was changed in the database, so replies cannot be stored with it. "
-            "Put back its earlier text, or restore a backup."
+            "`rankwell check` names it, and says what to do."
         )
     return counts

@@ -1,14 +1,17 @@
 """JSON bodies: what all have in common, and those that the annotation page and the API both send."""
 
+from datetime import date
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from rankwell.core.columns import MAX_ID
 from rankwell.formats.rows import Strength, Verdict
 
 LeaseId = Annotated[int, Field(ge=1, le=MAX_ID)]
 Rank = Annotated[int, Field(le=1_000_000)]
+# A form sends the fields that were left empty too. And pydantic would take a number for seconds since 1970.
+Day = Annotated[date | None, BeforeValidator(lambda day: date.fromisoformat(str(day)) if day else None)]
 
 
 class Body(BaseModel):

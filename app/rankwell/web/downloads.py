@@ -1,12 +1,11 @@
 """Exports and models over HTTP, as the pages and the API both ask for them."""
 
 import shlex
-from datetime import date
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rankwell.formats.rows import Split
 from rankwell.formats.writing import Container, Fields, Format, dataset_entry
@@ -15,6 +14,7 @@ from rankwell.registry import exports, versions
 from rankwell.transfer import exporting
 from rankwell.transfer.filters import Filter, Origin
 from rankwell.web.access import ProjectVisit
+from rankwell.web.bodies import Day
 from rankwell.web.rendering import attachment
 
 MEDIA_TYPES: dict[Container, str] = {
@@ -34,8 +34,8 @@ class Wanted(BaseModel):
         default=None, description="By default `csv` for the `csv` format, or else `jsonl`."
     )
     split: Split | None = Field(default=None, description="By default, every split.")
-    since: date | None = Field(default=None, description="The first day of judging, in UTC.")
-    until: date | None = Field(default=None, description="The last day, which is included.")
+    since: Day = Field(default=None, description="The first day of judging, in UTC.")
+    until: Day = Field(default=None, description="The last day, which is included.")
     annotator: list[str] = Field(default=[], max_length=1000, description="Repeat it for several.")
     origin: Origin | None = Field(default=None, description="`human` is `annotated` and `imported` together.")
     consensus: bool = Field(default=False, description="A row for each pair instead of each vote.")
@@ -45,12 +45,6 @@ class Wanted(BaseModel):
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
         """A form sends the fields that were left empty too."""
         return {name: value for name, value in given.items() if value not in ("", [""])}
-
-    @field_validator("since", "until", mode="before")
-    @classmethod
-    def _iso_only(cls, day: object) -> object:
-        """Pydantic would take a number for seconds since 1970."""
-        return date.fromisoformat(day) if isinstance(day, str) else day
 
     def filter(self) -> Filter:
         return Filter(self.since, self.until, self.annotator, self.origin)

@@ -91,7 +91,7 @@ class _Server:
             self._pool = self._pool or asyncio.create_task(asyncio.to_thread(self._open_pool))
             return await (await asyncio.shield(self._pool)).answer(question)
         except UserError as error:
-            return {"message": error.message, "values": error.values, "may_pass": isinstance(error, UnavailableError)}
+            return error.plain() | {"may_pass": isinstance(error, UnavailableError)}
         finally:
             self._responses -= question.size
             self._bytes -= len(line)

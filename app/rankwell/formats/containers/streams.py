@@ -97,8 +97,8 @@ def line_too_long() -> RowError:
 
 def not_in(encoding: str) -> OptionError:
     return OptionError(
-        "This file is not %(encoding)s text. Choose its encoding, such as GB18030 from a Chinese Excel, Windows-1252"
-        " from a Western one, or UTF-16.",
+        "This file is not %(encoding)s text. Save it as UTF-8. Or, in an import, choose its encoding, such as GB18030"
+        " from a Chinese Excel, Windows-1252 from a Western one, or UTF-16.",
         encoding=encoding.upper(),
     )
 

@@ -1,6 +1,6 @@
 """The audit log, by program."""
 
-from datetime import date, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
@@ -11,13 +11,11 @@ from rankwell.accounts.audit import Kind, Via
 from rankwell.accounts.audit_search import Filter
 from rankwell.web.access import Admin
 from rankwell.web.api.paging import Page, Paged
-from rankwell.web.bodies import Reply
+from rankwell.web.bodies import Day, Reply
 
 router = APIRouter()
 
-# A form sends the fields that were left empty too. And pydantic would take a number for seconds since 1970.
-Day = Annotated[date | None, BeforeValidator(lambda day: date.fromisoformat(day) if day else None)]
-AnyKind = Annotated[Kind | None, BeforeValidator(lambda kind: kind or None)]
+AnyKind = Annotated[Kind | None, BeforeValidator(lambda kind: kind or None)]  # as a form sends it
 
 
 class AuditEvent(Reply):

@@ -30,7 +30,7 @@ def generations_page(visit: Manager) -> Response:
     try:
         offered = endpoints.read(visit.deployment.settings).names()
     except UserError as error:
-        problem = {"message": error.message, "values": error.values}
+        problem = error.plain()
     with visit.db.snapshot() as db:
         context = {
             **needs.prompt_counts(db, visit.project.id)._asdict(),
